@@ -1,0 +1,50 @@
+"""The numpy backend: run a graph one NumPy call at a time. The other backends must agree with it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine.errors import JitError, at_line
+from gradwalk.engine.node import Node, ancestors
+from gradwalk.engine.op import ARGUMENT
+
+
+def pending(outputs: Sequence[Node]) -> list[Node]:
+    """The nodes that must be computed to get `outputs`, inputs first."""
+    nodes = ancestors(outputs, lambda node: node.inputs if node.value is None else ())
+    return [node for node in nodes if node.value is None and node.op is not ARGUMENT]
+
+
+class NumPyCall:
+    """One instruction of a program: a single node, computed by its op's NumPy function."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.inputs: Sequence[Node] = node.inputs
+        self.outputs: Sequence[Node] = (node,)
+
+    def __call__(self, values: list[Any]) -> Sequence[Any]:
+        result = self.node.op.forward(*values, **self.node.params)
+        return (result.item() if self.node.weak else result,)
+
+
+def known_value(node: Node) -> Any:
+    """The value of `node`, computed now if it was deferred. Inside `jit` it must not depend on an argument."""
+    if node.value is not None:
+        return node.value
+    values: dict[Node, Any] = {}
+    for step in ancestors([node], lambda node: node.inputs if node.value is None else ()):
+        if step.op is ARGUMENT:
+            raise JitError(
+                at_line(
+                    "this needs a value, but gw.jit traces with shapes and dtypes alone. Use np.where in place of "
+                    "`if` or a mask index, and NumPy functions in place of math, float() or np.array([...])."
+                )
+            )
+        with np.errstate(all="ignore"):
+            known = step.value is not None
+            values[step] = step.value if known else NumPyCall(step)([values[source] for source in step.inputs])[0]
+    return values[node]

@@ -1,0 +1,75 @@
+"""Reverse mode: carry a gradient from the outputs back along the live edges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterator
+from contextlib import nullcontext
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from gradwalk.engine.node import Node
+from gradwalk.engine.op import CONSTANT, Array, cast, working_dtype
+from gradwalk.engine.prune import Pruning
+from gradwalk.engine.scope import scoped
+from gradwalk.engine.tensor import Tensor
+
+
+class Visit(NamedTuple):
+    """One node's turn in the backward pass."""
+
+    node: Node
+    gradient: Array
+    shares: dict[int, Array]  # What it handed to its inputs, by position.
+
+
+as_value: Callable[[Node], Array] = attrgetter("value")
+
+
+def as_tensor(node: Node) -> Array:
+    """A node as an operand of a rule that builds a graph. A plain number stays one, so that `2 - 1` is folded."""
+    return node.value if node.op is CONSTANT and node.shape == () else Tensor(node)
+
+
+def pull_back(
+    pruning: Pruning,
+    seeds: dict[Node, Array],
+    operand: Callable[[Node], Array],
+    wanted: Container[Node] | None = None,
+    skip: Container[Node] = (),
+) -> Iterator[Visit]:
+    """Visit each node that the gradient reaches, outputs first.
+
+    With `as_value` the rules compute on arrays. With `as_tensor` the same rules build the backward graph.
+    Symbolic zeros were settled by pruning, so none gets this far.
+    """
+    totals = {node: seed for node, seed in seeds.items() if node in pruning.reached}
+    for node in reversed(pruning.order):
+        gradient = totals.pop(node, None)
+        if gradient is None:
+            continue
+        targets = pruning.needed if wanted is None or node.op.is_user_rule else wanted
+        live = pruning.live_inputs[node] if node.inputs and node not in skip else []
+        positions = [position for position in live if node.inputs[position] in targets]
+        shares = {}
+        with scoped(origin=node) if operand is as_tensor else nullcontext():
+            if positions:
+                results = node.op.shares(node, positions, gradient, operand(node), [operand(x) for x in node.inputs])
+                for position, share in zip(positions, results, strict=True):
+                    source = node.inputs[position]
+                    shares[position] = share = project(share, source)
+                    totals[source] = totals[source] + share if source in totals else share
+        yield Visit(node, gradient, shares)
+
+
+def project(share: Array, target: Node) -> Array:
+    """Give a rule's result the shape and dtype of its input. An input that was broadcast gets the sum."""
+    if share.shape != target.shape:
+        added = share.ndim - target.ndim
+        stretched = [added + axis for axis, size in enumerate(target.shape) if size != share.shape[added + axis]]
+        axes = (*range(added), *stretched)
+        share = np.sum(cast(share, working_dtype(share.dtype)), axis=axes, keepdims=bool(stretched))
+        if share.shape != target.shape:
+            share = np.reshape(share, target.shape)
+    return cast(share, target.dtype)

@@ -1,0 +1,131 @@
+"""Functions that pick elements, perhaps more than once.
+
+Most let NumPy do the thinking: run its function on an array of positions, and the result says what to pick.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine.dispatch import implements
+from gradwalk.engine.errors import NotDifferentiableError, at_line
+from gradwalk.engine.functions.common import along, array, tracked
+from gradwalk.engine.op import Array, cast, hollow
+from gradwalk.engine.ops.discrete import ARGSORT, PARTITION_ORDER
+from gradwalk.engine.ops.elementwise import WHERE
+from gradwalk.engine.ops.indexing import SCATTER
+from gradwalk.engine.tensor import Tensor, operand, split_index
+from gradwalk.engine.trees import leaves, map_leaves
+
+
+def _pick(a: Array, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Array:
+    settings = map_leaves(lambda x: x.numpy() if isinstance(x, Tensor) else x, (args, kwargs))
+    positions = function(np.arange(a.size).reshape(a.shape), *settings[0], **settings[1])
+    return np.ravel(a)[np.asarray(positions)]
+
+
+def _picks_like(function: Callable[..., Any]) -> None:
+    @implements(function)
+    def picked(a: Any, *args: Any, **kwargs: Any) -> Array:
+        return _pick(array(a), function, *args, **kwargs)
+
+
+for _function in np.roll, np.tile, np.repeat, np.delete, np.diagonal:
+    _picks_like(_function)
+
+
+@implements(np.take)
+def take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Array:
+    a, indices = (np.ravel(array(a)) if axis is None else array(a)), array(indices)
+    length = a.shape[axis or 0]
+    if indices.dtype == bool or indices.size == 0:
+        indices = indices.astype(np.intp)
+    if mode != "raise":
+        indices = {"wrap": lambda: indices % length, "clip": lambda: np.clip(indices, 0, length - 1)}[mode]()
+    taken = along(tracked(a), axis or 0, indices)
+    return taken if indices.ndim else np.copy(taken)
+
+
+@implements(np.take_along_axis)
+def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Array:
+    arr, axis = (np.ravel(array(arr)), 0) if axis is None else (array(arr), axis)
+    if np.ndim(indices) != arr.ndim:
+        raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    index = list(np.indices(arr.shape, sparse=True))
+    index[axis] = indices
+    return tracked(arr)[tuple(index)]
+
+
+@implements(np.sort)
+def sort(a: Array, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Array:
+    return take_along_axis(a, ARGSORT(a, axis=axis, kind="stable"), axis)
+
+
+@implements(np.partition)
+def partition(a: Array, kth: Any, axis: int | None = -1) -> Array:
+    a, axis = (np.ravel(a), 0) if axis is None else (a, axis)
+    return take_along_axis(a, PARTITION_ORDER(a, kth=kth, axis=axis), axis)
+
+
+@implements(np.where)
+def where(condition: Any, *branches: Any) -> Any:
+    if not branches:
+        return np.nonzero(condition)
+    x, y = map(operand, branches)
+    is_mask = getattr(condition, "dtype", None) == np.dtype(bool)
+    return WHERE(condition if is_mask else array(condition) != 0, x, y)
+
+
+@implements(np.select)
+def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Array:
+    result = default
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        result = where(condition, choice, result)
+    return result
+
+
+@implements(np.tril)
+def tril(m: Array, k: int = 0) -> Array:
+    return WHERE(np.tril(np.ones(m.shape[-2:], bool), k), m, m.dtype.type(0))
+
+
+@implements(np.triu)
+def triu(m: Array, k: int = 0) -> Array:
+    return WHERE(np.triu(np.ones(m.shape[-2:], bool), k), m, m.dtype.type(0))
+
+
+@implements(np.diag)
+def diag(v: Array, k: int = 0) -> Array:
+    if v.ndim == 2:
+        return np.diagonal(v, k)
+    (length,) = v.shape
+    key, arrays = split_index((np.arange(length) + max(-k, 0), np.arange(length) + max(k, 0)))
+    return SCATTER(v, *arrays, key=key, shape=(length + abs(k),) * 2)
+
+
+@implements(np.pad)
+def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Array:
+    if mode in ("edge", "wrap", "reflect", "symmetric") and kwargs.get("reflect_type", "even") == "even":
+        return _pick(array, np.pad, pad_width, mode, **kwargs)
+    if mode != "constant" or any(isinstance(leaf, Tensor) for leaf in leaves(kwargs)):
+        message = (
+            "np.pad is differentiated with plain constants, or in the modes edge, wrap, reflect and symmetric. "
+            "Build any other border with np.concatenate."
+        )
+        raise NotDifferentiableError(at_line(message))
+    inside = np.pad(np.ones(array.shape, bool), pad_width)
+    corner = np.unravel_index(np.argmax(inside), inside.shape) if array.size else (0,) * array.ndim
+    result = tracked(np.pad(hollow(array), pad_width, **kwargs))
+    result[tuple(slice(start, start + size) for start, size in zip(corner, array.shape, strict=True))] = array
+    return result
+
+
+def added_at(a: Array, index: Any, values: Any) -> Array:
+    """`a` after `np.add.at(a, index, values)`."""
+    key, arrays = split_index(index)
+    values = operand(values)
+    dtype = np.result_type(a.dtype, values if type(values) in (int, float) else values.dtype)
+    return a + SCATTER(cast(array(values), dtype), *arrays, key=key, shape=a.shape)

@@ -1,0 +1,100 @@
+"""Reading and writing at an index.
+
+The arrays in an index are inputs of the node, so a walk can show where they came from. The rest of it, the `key`,
+is a parameter with a `SLOT` in place of each array.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine.backends.reference import known_value
+from gradwalk.engine.node import Node
+from gradwalk.engine.op import Array, Inferred, Linear, Op, Shape, define, hollow, like_first, working_dtype
+
+SLOT = object()
+Key = tuple[Any, ...]
+
+
+def fill(key: Key, arrays: Any) -> Key:
+    """The index that `key` stands for."""
+    supply = iter(arrays)
+    return tuple(next(supply) if part is SLOT else part for part in key)
+
+
+def _index(x: Any, *arrays: Any, key: Key) -> Any:
+    positions = [array[()] if array.dtype != bool else array for array in arrays]  # One position selects a view.
+    return np.asarray(x)[fill(key, positions)]
+
+
+def _infer_index(x: Node, *arrays: Node, key: Key) -> Inferred:
+    examples = [known_value(array) if array.dtype == bool else hollow(array) for array in arrays]
+    return np.broadcast_to(False, x.shape)[fill(key, examples)].shape, x.dtype
+
+
+def _scatter(values: Any, *arrays: Any, key: Key, shape: Shape) -> Any:
+    """Zeros, with `values` added at the index. A position that is listed twice gets both."""
+    if not arrays:
+        result = np.zeros(shape, values.dtype)
+        result[key] = values
+        return result
+    result = np.zeros(shape, working_dtype(values.dtype))
+    np.add.at(result, fill(key, arrays), values)
+    return result.astype(values.dtype, copy=False)
+
+
+def _put(x: Any, values: Any, *arrays: Any, key: Key) -> Any:
+    result = np.array(x)
+    result[fill(key, arrays)] = values
+    return result
+
+
+def _infer_put(x: Node, values: Node, *arrays: Node, key: Key) -> Inferred:
+    if all(array.dtype != bool for array in arrays):
+        np.broadcast_to(hollow(values), _infer_index(x, *arrays, key=key)[0])  # Raises if the values do not fit.
+    return like_first(x)
+
+
+def _share_of_written(g: Array, out: Array, x: Array, values: Array, *arrays: Array, key: Key) -> Array:
+    """Where a position is written twice, only the write that lasts gets the gradient."""
+    share = INDEX(g, *arrays, key=key)
+    if all(array.dtype == bool or array.ndim == 0 for array in arrays):
+        return share
+    writers = np.arange(math.prod(share.shape)).reshape(share.shape)
+    last = INDEX(PUT(np.zeros(g.shape, np.intp), writers, *arrays, key=key), *arrays, key=key)
+    return np.where(last == writers, share, 0)
+
+
+INDEX = define(
+    Linear(
+        "index",
+        _index,
+        (lambda g, out, x, *arrays, key: SCATTER(g, *arrays, key=key, shape=np.shape(x)),),
+        infer=_infer_index,
+        words="put back at {key}",
+    )
+)
+SCATTER: Op = define(
+    Linear(
+        "scatter",
+        _scatter,
+        (lambda g, out, values, *arrays, key, shape: INDEX(g, *arrays, key=key),),
+        infer=lambda values, *arrays, key, shape: (shape, values.dtype),
+        words="read at {key}",
+    )
+)
+PUT: Op = define(
+    Linear(
+        "assign",
+        _put,
+        (lambda g, out, x, values, *arrays, key: PUT(g, 0, *arrays, key=key), _share_of_written),
+        infer=_infer_put,
+        words="zero at {key}|read at {key}",
+    )
+)
+# The same lookup, but `backward` hands a variable its gradient as rows.
+SPARSE_LOOKUP = define(dataclasses.replace(INDEX, name="sparse_lookup"))

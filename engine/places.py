@@ -1,0 +1,64 @@
+"""Where in the user's code something happened."""
+
+from __future__ import annotations
+
+import functools
+import os
+import site
+import sys
+import sysconfig
+from types import CodeType, FrameType
+from typing import NamedTuple
+
+LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), "<frozen ")
+
+
+class Place(NamedTuple):
+    """One instruction of the user's code. A frame would keep all its locals alive, so none is stored."""
+
+    file: str
+    code: CodeType
+    offset: int
+    caller: Place | None = None
+
+    @property
+    def position(self) -> tuple[int | None, ...]:
+        """The instruction's first and last line, then its first and last column in UTF-8 bytes."""
+        return _positions(self.code)[self.offset // 2]
+
+    @property
+    def line(self) -> int:
+        return self.position[0] or self.code.co_firstlineno
+
+    def __str__(self) -> str:
+        return f"{os.path.basename(self.file)}, line {self.line}"
+
+
+def here(callers: int = 0) -> Place:
+    """The innermost place on the stack that the user wrote, with up to `callers` of the calls that led to it."""
+    frame = sys._getframe(1)
+    while frame.f_back is not None and _is_library(frame):
+        frame = frame.f_back
+    return _place(frame, callers)
+
+
+def _place(frame: FrameType, callers: int) -> Place:
+    outer = frame.f_back if callers else None
+    caller = None if outer is None or _is_library(outer) else _place(outer, callers - 1)
+    return Place(frame.f_code.co_filename, frame.f_code, frame.f_lasti, caller)
+
+
+def _is_library(frame: FrameType) -> bool:
+    return _is_library_module(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
+
+
+@functools.cache
+def _is_library_module(module: str, file: str) -> bool:
+    if module == "__main__" or module.startswith("gradwalk.lessons"):
+        return False
+    return module.startswith("gradwalk.") or file.startswith(LIBRARY_FOLDERS)
+
+
+@functools.lru_cache(maxsize=512)
+def _positions(code: CodeType) -> list[tuple[int | None, ...]]:
+    return list(code.co_positions())

@@ -1,0 +1,144 @@
+"""Decide which nodes a gradient reaches, before any rule runs. The engine and every view use these verdicts."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from gradwalk.engine.node import Node, Variable, ancestors, by_age
+
+MOST_CUTS_LISTED = 256
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Verdict:
+    reason: str | None  # None for a live node.
+    is_cut: bool = False
+    cuts: tuple[Node, ...] = ()  # Those between a pruned node and the output, the one to blame first.
+
+
+class _Route(NamedTuple):
+    """A way from a node to the output. The smallest is the one that is easiest to repair."""
+
+    hard_cuts: int  # Cuts that pass nothing. The others pass a zero.
+    cuts: int
+    distance: int  # To the cut that takes the blame.
+    blame: Node | None
+
+
+class Pruning:
+    """The verdicts for one query: some outputs, and the variables that want their gradient.
+
+    With `variables=None` every variable in the graph counts. `bystanders` are judged too, though they may feed
+    nothing.
+    """
+
+    def __init__(
+        self, outputs: Sequence[Node], variables: Collection[Node] | None = None, bystanders: Iterable[Node] = ()
+    ) -> None:
+        self.outputs = outputs
+        self._chosen = set(variables or ())
+        self._oldest = min(map(by_age, self._chosen), default=0)
+        self.order = ancestors([*outputs, *self._chosen, *bystanders], self.parents)
+        if variables is None:
+            variables = [node for node in self.order if isinstance(node, Variable) and not node.inputs]
+        self.variables = variables
+
+        self.dependent = set(variables)  # Computed from a variable, in any way.
+        self.needed = {node for node in variables if node.carries}  # A non-zero tangent could get on to a variable.
+        self._find_dependent()
+        self.reached = {node for node in outputs if self._accepts(node)}  # A non-zero tangent arrives.
+        self.zeroed: set[Node] = set()  # A ZeroTangent arrives.
+        self.live_inputs: dict[Node, list[int]] = {}
+        self._spread_tangents()
+
+    def parents(self, node: Node) -> tuple[Node, ...]:
+        """What lies behind a chosen variable, or is older than all of them, is no concern of this query."""
+        return () if node.serial < self._oldest or node in self._chosen else node.parents
+
+    def _find_dependent(self) -> None:
+        for node in self.order:
+            for position, parent in enumerate(self.parents(node)):
+                if parent in self.dependent:
+                    self.dependent.add(node)
+                    if parent in self.needed and not node.cut and not node.op.is_flat(node, position):
+                        self.needed.add(node)
+
+    def _accepts(self, node: Node) -> bool:
+        return node in self.dependent and not node.cut
+
+    def _spread_tangents(self) -> None:
+        for node in reversed(self.order):
+            is_reached = node in self.reached
+            if not is_reached and node not in self.zeroed:
+                continue
+            self.live_inputs[node] = live = []
+            for position, parent in enumerate(self.parents(node)):
+                if not self._accepts(parent):
+                    continue
+                if is_reached and not (node.inputs and node.op.is_flat(node, position)):
+                    self.reached.add(parent)
+                    live.append(position)
+                else:
+                    self.zeroed.add(parent)
+
+    def verdicts(self) -> dict[Node, Verdict]:
+        """Put the outcome into words: for each node, the first reason that fits and the cuts in its way."""
+        routes = dict.fromkeys(self.outputs, _Route(0, 0, 0, None))
+        routes.update({node: _Route(0, 0, 0, None) for node in self.order if node.cut == "escaped"})
+        listed: dict[Node, tuple[Node, ...]] = {}
+        verdicts = {}
+        for node in reversed(self.order):
+            route, cuts = routes.get(node), listed.pop(node, ())
+            reason = self._own_reason(node)
+            is_cut = route is not None and self._stops_here(node, reason)
+            if reason is None and node not in self.reached:
+                reason = self._reason_behind(node, route)
+            if reason in (None, "constant"):
+                cuts = ()
+            elif route and route.blame:
+                cuts = (route.blame, *(cut for cut in cuts if cut is not route.blame))
+            verdicts[node] = Verdict(reason, is_cut, cuts)
+            if route is None:
+                continue
+            for position, parent in enumerate(self.parents(node)):
+                flat = bool(node.inputs) and node.op.is_flat(node, position)
+                onward = _extend(route, node, hard=is_cut and node.cut is not None, flat=flat)
+                if parent not in routes or onward[:3] < routes[parent][:3]:
+                    routes[parent] = onward
+                if parent not in self.reached:
+                    here = (node, *cuts) if is_cut or flat else cuts
+                    listed[parent] = tuple(dict.fromkeys(listed.get(parent, ()) + here))[:MOST_CUTS_LISTED]
+        return verdicts
+
+    def _own_reason(self, node: Node) -> str | None:
+        if node not in self.dependent:
+            return "constant"
+        positions = [position for position, parent in enumerate(self.parents(node)) if parent in self.dependent]
+        if not node.cut and node.inputs and positions and all(node.op.is_flat(node, p) for p in positions):
+            return "zero_tangent"
+        return node.cut
+
+    def _stops_here(self, node: Node, reason: str | None) -> bool:
+        """In `np.argmax(x) + 1` both nodes are integers, but the cut is the first."""
+        if reason in (None, "constant") or node.earlier_cuts:
+            return False
+        parents = [parent for parent in self.parents(node) if parent in self.dependent]
+        if reason == "int_dtype":
+            return not parents or any(parent.dtype.kind == "f" for parent in parents)
+        return reason != "detached" or any(parent.cut != "detached" for parent in parents)
+
+    def _reason_behind(self, node: Node, route: _Route | None) -> str:
+        if node in self.zeroed:
+            return "zero_tangent"
+        return (route.blame.cut or "zero_tangent") if route and route.blame else "unused"
+
+
+def _extend(route: _Route, node: Node, hard: bool, flat: bool) -> _Route:
+    """The route of one of `node`'s inputs. A flat op takes the blame only where no hard cut is in the way."""
+    if hard:
+        return _Route(route.hard_cuts + 1, route.cuts + 1, 1, node)
+    if flat and not route.hard_cuts:
+        return _Route(0, route.cuts + 1, 1, node)
+    return route._replace(cuts=route.cuts + flat, distance=route.distance + 1)

@@ -1,0 +1,369 @@
+"""The Tensor: a handle on a node, which behaves like a NumPy array."""
+
+from __future__ import annotations
+
+import dis
+import operator
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine import dispatch, ops, views  # noqa: F401  (importing `ops` fills the table of ufuncs)
+from gradwalk.engine.errors import GradwalkError, at_line
+from gradwalk.engine.escapes import AS_ARRAY, AS_NUMBER, escape
+from gradwalk.engine.node import Node, Variable
+from gradwalk.engine.op import CONSTANT, DETACH, UFUNCS, Array, Op, Shape
+from gradwalk.engine.ops.indexing import INDEX, PUT, SLOT
+from gradwalk.engine.ops.movement import CONTIGUOUS
+from gradwalk.engine.places import here
+from gradwalk.engine.recording import CALLERS, as_array, constant, record_op, variable
+from gradwalk.engine.scope import current
+from gradwalk.engine.tangents import SparseGrad
+from gradwalk.engine.trees import leaves
+
+
+def _operator(function: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
+    op = UFUNCS[function]
+
+    def method(self: Tensor, *other: Any) -> Any:
+        if other and (other[0] is None or isinstance(other[0], str)):
+            return NotImplemented
+        inputs = (self.node, *map(to_node, other))
+        node = record_op(op, inputs[::-1] if reflected else inputs, {})
+        node.weak = node.value is None and node.dtype.kind == "f" and all(source.weak for source in inputs)
+        return Tensor(node)
+
+    return method
+
+
+def _arithmetic(function: np.ufunc) -> tuple[Callable[..., Any], ...]:
+    """The methods behind `a + b`, `2 + a` and `a += b`."""
+    plain = _operator(function)
+
+    def in_place(self: Tensor, other: Any) -> Any:
+        if self.shape == () and not self._view and not self.is_variable:
+            return plain(self, other)  # NumPy's scalars are immutable: `total += x` only moves the name.
+        return self.overwrite(plain(self, other), function.__name__)
+
+    return plain, _operator(function, reflected=True), in_place
+
+
+def _method(function: Any) -> Callable[..., Any]:
+    return lambda self, *args, **kwargs: function(self, *args, **kwargs)
+
+
+class Tensor:
+    """An array that records what is computed from it. Make one with `gw.tensor`.
+
+    Values never change. `t[i] = v` and `t += u` point the handle at a new node, and earlier results keep the old one.
+    """
+
+    __slots__ = ("__weakref__", "_grad", "_node", "_view", "tape")
+    device = "cpu"
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._view: views.View | None = None
+        self._grad: Tensor | SparseGrad | None = None
+        self.tape = current().tape
+
+    @property
+    def node(self) -> Node:
+        if self._view:
+            views.refresh(self)
+        return self._node
+
+    shape = property(lambda self: self._node.shape)
+    dtype = property(lambda self: self._node.dtype)
+    ndim = property(lambda self: self._node.ndim)
+    size = property(lambda self: self._node.size)
+    itemsize = property(lambda self: self.dtype.itemsize)
+    nbytes = property(lambda self: self.size * self.itemsize)
+
+    # Gradients
+
+    @property
+    def is_variable(self) -> bool:
+        return isinstance(self._node, Variable) and self._node.holder is self
+
+    @property
+    def requires_grad(self) -> bool:
+        return self.node.carries or self.is_variable
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if wanted != self.requires_grad:
+            if self.node.carries and not self.is_variable:
+                raise GradwalkError(at_line("this tensor was computed from a variable. Use .detach() to cut it off."))
+            self._node, self._view = constant(escape(self.detach().node, "requires_grad")), None
+            if wanted:
+                self._become_variable(self._node, None)
+
+    def _become_variable(self, source: Node, name: str | None) -> None:
+        self._node = node = variable(source, name)
+        node.inputs, node.owner = (), weakref.ref(self)
+
+    @property
+    def grad(self) -> Any:
+        """The sum of the gradients from every `backward()` since it was last set to None."""
+        return self._grad
+
+    @grad.setter
+    def grad(self, gradient: Any) -> None:
+        if gradient is not None and not isinstance(gradient, SparseGrad):
+            plain = gradient.detach().numpy() if isinstance(gradient, Tensor) else gradient
+            gradient = Tensor(constant(as_array(plain, self.dtype if type(plain) is float else None)))
+        for what in ("shape", "dtype", "device") if gradient is not None else ():
+            if getattr(gradient, what) != getattr(self, what):
+                given, own = getattr(gradient, what), getattr(self, what)
+                raise GradwalkError(
+                    at_line(f"a gradient must have its tensor's {what}, {own}, but this one has {given}.")
+                )
+        self._grad = gradient
+
+    def backward(self, grad: Any = None) -> None:
+        """Add the gradient of this tensor to `.grad` of each variable. `grad` weights the elements of a non-scalar."""
+        from gradwalk.engine.transforms.accumulate import backward  # It is built on Tensor.
+
+        backward(self, grad)
+
+    def detach(self) -> Tensor:
+        """The same values, cut off from the graph. Writing to the result leaves this tensor alone."""
+        return DETACH(self)
+
+    # NumPy's protocols
+
+    def __gradwalk_op__(self, op: Op, operands: tuple[Any, ...], params: dict[str, Any]) -> Tensor:
+        result = Tensor(record_op(op, tuple(map(to_node, operands)), params))
+        if isinstance(operands[0], Tensor):
+            views.link(result, operands[0], op, operands[1:], params)
+        return result
+
+    __array_ufunc__ = dispatch.call_ufunc
+    __array_function__ = dispatch.call_function
+
+    # Indexing and writing
+
+    def __getitem__(self, index: Any) -> Tensor:
+        key, arrays = split_index(index)
+        return INDEX(self, *arrays, key=key)
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        key, arrays = split_index(index)
+        values = operand(values)
+        while getattr(values, "shape", ())[:1] == (1,):
+            values = np.reshape(values, values.shape[1:])
+        views.write(self, PUT(self, values, *arrays, key=key))
+
+    def overwrite(self, result: Array, name: str) -> Tensor:
+        """Take on the result of an in-place op, by NumPy's rules for `out=`."""
+        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            raise TypeError(f"Cannot cast the {result.dtype} result of {name} to {self.dtype} in place")
+        if result.shape != self.shape:
+            result = np.copy(np.broadcast_to(result, self.shape))
+        views.write(self, Tensor(to_node(result)).astype(self.dtype, copy=False))
+        return self
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def sort(self, axis: int = -1, kind: str | None = None) -> None:
+        self.overwrite(np.sort(self, axis), "sort")
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of unsized object")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[i] for i in range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(np.any(self == value))
+
+    # Leaving the graph
+
+    def numpy(self) -> np.ndarray:
+        """The values, as a read-only array."""
+        return escape(self.node, ".numpy()")
+
+    def item(self, *position: Any) -> Any:
+        return escape(self.node, ".item()").item(*position)
+
+    def tolist(self) -> Any:
+        return escape(self.node, ".tolist()").tolist()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(escape(self.node, AS_ARRAY), dtype, copy=copy)
+
+    def __float__(self) -> float:
+        caller = sys._getframe(1)  # `"%f" % t`, also inside the logging module, comes from an operator.
+        is_formatting = dis.opname[caller.f_code.co_code[caller.f_lasti]] == "BINARY_OP"
+        return float(escape(self.node, "format" if is_formatting else AS_NUMBER).item())
+
+    def __int__(self) -> int:
+        return int(escape(self.node, "int").item())
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "iu" or self.shape:
+            raise TypeError("only integer scalar tensors can be converted to an index")
+        return operator.index(escape(self.node, "an index"))
+
+    def __bool__(self) -> bool:
+        return bool(escape(self.node, "if"))
+
+    def __format__(self, spec: str) -> str:
+        return format(escape(self.node, "format"), spec) if spec else str(self)
+
+    def __repr__(self) -> str:
+        if self.node.value is None:
+            return f"tensor(shape={self.shape}, dtype={self.dtype})"
+        text = np.array2string(np.asarray(self.node.value), separator=", ", prefix="tensor(")
+        dtype = "" if self.dtype.name in ("float64", "int64", "bool") else f", dtype={self.dtype}"
+        return f"tensor({text}{dtype}{', requires_grad=True' if self.is_variable else ''})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled or deep-copied variable is a new variable. A computed tensor loses its graph."""
+        if self.is_variable:
+            return tensor, (self._node.value, None, True, self._node.params["name"])
+        return tensor, (escape(self.node, AS_ARRAY),)
+
+    def __copy__(self) -> Tensor:
+        return self.copy()
+
+    def __getattr__(self, name: str) -> Any:
+        hint = " Use .numpy() for the plain array." if hasattr(np.ndarray, name) and name[0] != "_" else ""
+        raise AttributeError(f"a Tensor has no attribute {name!r}.{hint}")
+
+    # The ndarray methods
+
+    def astype(self, dtype: Any, copy: bool = True) -> Tensor:
+        return self if not copy and dtype == self.dtype else np.astype(self, dtype)  # type: ignore[call-overload]
+
+    def to(self, device: str) -> Tensor:
+        check_device(device)
+        return self
+
+    def contiguous(self) -> Tensor:
+        """The same values, laid out row by row in memory."""
+        return CONTIGUOUS(self)
+
+    def is_contiguous(self) -> bool:
+        return bool(views.layout(self.node).flags.c_contiguous)
+
+    def reshape(self, *shape: Any, order: Any = "C") -> Any:
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)
+
+    def transpose(self, *axes: Any) -> Any:
+        return np.transpose(self, axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes or None)
+
+    def flatten(self, order: Any = "C") -> Any:
+        return np.copy(np.ravel(self, order))
+
+    def copy(self, order: Any = "C") -> Any:
+        return np.copy(self, order)
+
+    def clip(self, min: Any = None, max: Any = None) -> Any:
+        return np.clip(self, min, max)
+
+    T, mT, real = property(np.transpose), property(np.matrix_transpose), property(np.real)
+    all, any, max, min, sum, prod = map(_method, [np.all, np.any, np.max, np.min, np.sum, np.prod])
+    mean, std, var, cumsum, cumprod = map(_method, [np.mean, np.std, np.var, np.cumsum, np.cumprod])
+    argmax, argmin, argsort, argpartition = map(_method, [np.argmax, np.argmin, np.argsort, np.argpartition])
+    ravel, squeeze, swapaxes, repeat, take = map(_method, [np.ravel, np.squeeze, np.swapaxes, np.repeat, np.take])
+    dot, trace, diagonal, conj, round = map(_method, [np.dot, np.trace, np.diagonal, np.conjugate, np.round])
+    nonzero, searchsorted = map(_method, [np.nonzero, np.searchsorted])
+
+    # Operators
+
+    __add__, __radd__, __iadd__ = _arithmetic(np.add)
+    __sub__, __rsub__, __isub__ = _arithmetic(np.subtract)
+    __mul__, __rmul__, __imul__ = _arithmetic(np.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(np.divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(np.floor_divide)
+    __mod__, __rmod__, __imod__ = _arithmetic(np.remainder)
+    __pow__, __rpow__, __ipow__ = _arithmetic(np.power)
+    __matmul__, __rmatmul__, __imatmul__ = _arithmetic(np.matmul)
+    __and__, __rand__, __iand__ = _arithmetic(np.bitwise_and)
+    __or__, __ror__, __ior__ = _arithmetic(np.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _arithmetic(np.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = _arithmetic(np.left_shift)
+    __rshift__, __rrshift__, __irshift__ = _arithmetic(np.right_shift)
+    __neg__, __pos__, __abs__, __invert__ = map(_operator, [np.negative, np.positive, np.absolute, np.invert])
+    __lt__, __le__, __gt__, __ge__ = map(_operator, [np.less, np.less_equal, np.greater, np.greater_equal])
+    __eq__, __ne__ = map(_operator, [np.equal, np.not_equal])
+    __hash__ = object.__hash__
+    __round__ = round
+
+    def __divmod__(self, other: Any) -> tuple[Tensor, Tensor]:
+        return self // other, self % other
+
+
+def tensor(
+    data: Any, dtype: Any = None, requires_grad: bool = False, name: str | None = None, device: str = "cpu"
+) -> Tensor:
+    """A Tensor with a copy of `data`. With `requires_grad=True` it is a variable, and `backward` fills its `.grad`.
+
+    A list of tensors is stacked, and the gradient flows through. `name` replaces the name that a walk reads from
+    the source.
+    """
+    check_device(device)
+    data = operand(data)
+    if isinstance(data, Tensor):
+        if not requires_grad:
+            return data.copy() if dtype is None else data.astype(dtype)
+        data = escape(data.node, "gw.tensor(…, requires_grad=True)")
+    value = as_array(data, dtype)
+    result = Tensor(Node(CONSTANT, (), {"name": name}, value.shape, value.dtype, value, here(CALLERS), current().call))
+    if requires_grad:
+        result._become_variable(result.node, name)
+    return result
+
+
+def stop_gradient(x: Any) -> Any:
+    """The values of `x`, with no gradient flowing back into it."""
+    return DETACH(operand(x))
+
+
+def check_device(device: str) -> None:
+    if device != "cpu":
+        message = f'a tensor lives on "cpu", not {device!r}. To compute on a GPU, use gw.jit(f, device="cuda").'
+        raise GradwalkError(at_line(message))
+
+
+def operand(x: Any) -> Array:
+    """`x` as something that ops take. A list that holds tensors is stacked, so that it keeps its gradient."""
+    if isinstance(x, list | tuple):
+        if any(isinstance(leaf, Tensor) for leaf in leaves(x)):
+            return np.stack([operand(part) for part in x])
+        return np.asarray(x)
+    return x
+
+
+def to_node(x: Any) -> Node:
+    if isinstance(x, list | tuple) and isinstance(stacked := operand(x), Tensor):
+        return stacked.node
+    return x.node if isinstance(x, Tensor) else constant(x)
+
+
+def split_index(index: Any) -> tuple[Shape, list[Array]]:
+    """Separate the arrays in an index from its integers and slices."""
+    key: list[Any] = []
+    arrays = []
+    for part in index if isinstance(index, tuple) else (index,):
+        if isinstance(part, slice):
+            key.append(slice(*(None if n is None else operator.index(n) for n in (part.start, part.stop, part.step))))
+        elif part is None or part is Ellipsis or (isinstance(part, int | np.integer) and not isinstance(part, bool)):
+            key.append(part)
+        else:
+            array = operand(part)
+            if not isinstance(array, Tensor):
+                array = np.asarray(array, np.intp if np.size(array) == 0 and not hasattr(part, "dtype") else None)
+            if array.dtype.kind not in "iub":
+                raise IndexError("arrays used as indices must be of integer (or boolean) type")
+            key.append(SLOT)
+            arrays.append(array)
+    return tuple(key), arrays

@@ -1,0 +1,1 @@
+"""The ways to ask for a derivative, and to compile one."""

@@ -1,0 +1,91 @@
+"""`loss.backward()`: add the gradient to `.grad` of every variable."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine.errors import GradwalkError, JitError, at_line, warn
+from gradwalk.engine.escapes import escapes_before, warn_of_escapes
+from gradwalk.engine.gradients import gradients_at, run_backward
+from gradwalk.engine.node import Node, Variable
+from gradwalk.engine.op import cast
+from gradwalk.engine.ops.indexing import SPARSE_LOOKUP
+from gradwalk.engine.places import here
+from gradwalk.engine.prune import Pruning
+from gradwalk.engine.recording import as_array
+from gradwalk.engine.scope import current
+from gradwalk.engine.tangents import NoTangent, SparseGrad, SymbolicZero
+from gradwalk.engine.tape import Query, announce
+from gradwalk.engine.tensor import Tensor
+
+
+def backward(loss: Tensor, grad: Any) -> None:
+    output = loss.node
+    if current().deferred:
+        raise JitError(at_line("gw.jit cannot compile backward(), which writes to .grad. Use gw.grad inside it."))
+    if isinstance(grad, NoTangent):
+        return
+    seeds = {} if isinstance(grad, SymbolicZero) else {output: seed_for(output, grad)}
+    if seeds:
+        announce(Query(output, seeds[output]))
+    pruning = Pruning([output])
+    gradients = _gradients(pruning, seeds)
+
+    variables = [node for node in pruning.variables if node in pruning.reached or node in pruning.zeroed]
+    warned = warn_of_escapes(escapes_before(output), lambda v: v not in variables and _has_no_grad(v))
+    if not variables and not warned:
+        warn(f"no variable gets a gradient from this loss. {why_nothing_arrives(pruning)}", here())
+    for node in variables:
+        if isinstance(node, Variable) and (holder := node.holder) is not None:
+            gradient = gradients[node] if node in gradients else np.zeros(node.shape, node.dtype)
+            earlier = holder.grad.node.value if isinstance(holder.grad, Tensor) else holder.grad
+            holder.grad = gradient if earlier is None else earlier + gradient
+
+
+def seed_for(output: Node, grad: Any = None) -> np.ndarray:
+    """The gradient that a backward pass starts with."""
+    if grad is None:
+        if output.size != 1:
+            message = (
+                f"the loss must be a single number, but it has shape {output.shape}. Reduce it with np.sum or np.mean."
+            )
+            raise GradwalkError(at_line(message))
+        return np.ones(output.shape, output.dtype)
+    seed = as_array(grad.detach().numpy() if isinstance(grad, Tensor) else grad)
+    if seed.shape != output.shape:
+        raise GradwalkError(at_line(f"the gradient must have the output's shape, {output.shape}, not {seed.shape}."))
+    return cast(seed, output.dtype)
+
+
+def _gradients(pruning: Pruning, seeds: dict[Node, Any]) -> dict[Node, Any]:
+    """The pass stops at a sparse lookup in a variable, because the gradient there is already the rows we want."""
+    variables = set(pruning.variables)
+    lookups = {node for node in pruning.needed if node.op is SPARSE_LOOKUP and node.inputs[0] in variables}
+    gradients = run_backward(pruning, seeds, gradients_at(variables | lookups), skip=lookups)
+    for lookup in [node for node in gradients if node in lookups]:
+        table, indices = lookup.inputs
+        rows = np.reshape(gradients.pop(lookup), (indices.size, *table.shape[1:]))
+        sparse = SparseGrad(np.ravel(indices.value), rows, table.shape)
+        gradients[table] = sparse + gradients[table] if table in gradients else sparse
+    return gradients
+
+
+def _has_no_grad(variable: Variable) -> bool:
+    return variable.is_current and variable.holder is not None and variable.holder.grad is None
+
+
+def why_nothing_arrives(pruning: Pruning, variable: Node | None = None) -> str:
+    """One sentence on the cut that is to blame, for a warning."""
+    if not pruning.variables:
+        return "Make the inputs with gw.tensor(…, requires_grad=True)."
+    variable = variable or next(iter(pruning.variables))
+    verdict = pruning.verdicts()[variable]
+    if variable.cut:
+        return f"An integer has no gradient: make the {variable.dtype} input a float."
+    if not verdict.cuts:
+        return "The result is not computed from it."
+    cut = verdict.cuts[0]
+    name = "gw.no_grad()" if cut.cut == "detached" and not cut.op.cut else cut.op.name
+    return f"The gradient stops at {name} ({cut.place}). Run `gradwalk explain` on the script to see more."

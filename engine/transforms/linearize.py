@@ -1,0 +1,127 @@
+"""Run a function once on fresh variables, ready to be differentiated in either direction."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine import trees
+from gradwalk.engine.backward import as_tensor, pull_back
+from gradwalk.engine.dispatch import composite
+from gradwalk.engine.errors import GradwalkError, at_line, warn
+from gradwalk.engine.escapes import escapes_before, warn_of_escapes
+from gradwalk.engine.forward import push_forward
+from gradwalk.engine.gradients import gradients_at, run_backward
+from gradwalk.engine.node import Node, Variable, by_age
+from gradwalk.engine.op import Array, cast
+from gradwalk.engine.places import here
+from gradwalk.engine.prune import Pruning
+from gradwalk.engine.recording import variable
+from gradwalk.engine.scope import current, scoped
+from gradwalk.engine.tangents import SymbolicZero
+from gradwalk.engine.tensor import Tensor, to_node
+
+
+class Linearization:
+    """`f(*args)`, with the arguments at `positions` as variables.
+
+    The variables are new nodes, so a pass stops at them even if `f` also captures the tensor that it was given.
+    That keeps nested derivatives apart.
+    """
+
+    def __init__(
+        self, f: Callable[..., Any], args: Sequence[Any], positions: Sequence[int], kwargs: dict, has_aux: bool = False
+    ) -> None:
+        self.variables: list[Variable] = []
+        arguments = list(args)
+        for position in dict.fromkeys(positions):
+            arguments[position] = as_variables(args[position], parameter_name(f, position), self.variables)
+        self.arguments = [trees.map_leaves(lambda t: t.node, arguments[position]) for position in positions]
+        with scoped(no_grad=False, in_transform=True):
+            result = f(*arguments, **kwargs)
+            if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
+                raise GradwalkError(at_line("with has_aux=True the function must return a pair: (result, extras)."))
+            result, aux = result if has_aux else (result, None)
+            if any(leaf is None for leaf in trees.leaves(result)):
+                raise GradwalkError(at_line("the function returned None. Return the value to differentiate."))
+            self.result = trees.map_leaves(to_node, result)
+        self.aux = trees.map_leaves(lambda leaf: leaf.node if isinstance(leaf, Tensor) else leaf, aux)
+        self.outputs: list[Node] = trees.leaves(self.result)
+        extras = [leaf for leaf in trees.leaves(self.aux) if isinstance(leaf, Node)]
+        self.pruning = Pruning(self.outputs, self.variables, extras)
+        self._has_outer_variable = any(source.carries for v in self.variables for source in v.inputs) or any(
+            node.carries for node in self.pruning.order if node not in self.pruning.dependent
+        )
+
+    def warn_of_losses(self, of_integers: bool = True) -> None:
+        """Zeros are returned where no gradient arrives. Say so where the user can hardly have meant it."""
+        for node in self.variables:
+            if node.cut and of_integers:
+                warn(f"{node.params['name']} is {node.dtype}, which has no gradient. Pass a float, as in 3.0.", here())
+        arrived = self.pruning.reached | self.pruning.zeroed
+        if self.outputs:
+            escapes = escapes_before(max(self.outputs, key=by_age), self.variables)
+            warn_of_escapes(escapes, lambda node: node not in arrived)
+
+    def is_nested(self, seeds: Sequence[Any] = ()) -> bool:
+        """Whether results must stay tensors, because something further out will differentiate or compile them."""
+        carried = self._has_outer_variable or any(isinstance(seed, Tensor) and seed.node.carries for seed in seeds)
+        return current().deferred or (carried and not current().no_grad)
+
+    def pull(self, cotangents: Sequence[Array]) -> dict[Node, Array]:
+        """The gradient of each variable that gets one, given one cotangent for each output."""
+        nested = self.is_nested(cotangents)
+        seeds = _seeds(self.outputs, cotangents, nested)
+        keep = gradients_at(set(self.variables))
+        if not nested:
+            return run_backward(self.pruning, seeds, keep)
+        with np.errstate(all="ignore"):
+            return composite(lambda: keep(pull_back(self.pruning, seeds, as_tensor)), "grad")()
+
+    def push(self, tangents: Sequence[Array]) -> dict[Node, Array]:
+        """The tangent of each output that gets one, given one tangent for each variable."""
+        with scoped(no_grad=False), np.errstate(all="ignore"):
+            return push_forward(self.pruning, _seeds(self.variables, tangents, nested=True))
+
+
+def _seeds(nodes: Sequence[Node], tangents: Sequence[Array], nested: bool) -> dict[Node, Array]:
+    seeds: dict[Node, Array] = {}
+    for node, tangent in zip(nodes, tangents, strict=True):
+        if isinstance(tangent, SymbolicZero) or node.cut:
+            continue
+        seed = to_node(tangent)
+        if seed.shape != node.shape:
+            raise GradwalkError(
+                at_line(f"a tangent of shape {seed.shape} was given for a value of shape {node.shape}.")
+            )
+        tangent = Tensor(seed) if nested else np.asarray(seed.value)
+        tangent = tangent.astype(node.dtype) if seed.weak else cast(tangent, node.dtype)
+        seeds[node] = seeds[node] + tangent if node in seeds else tangent
+    return seeds
+
+
+def deliver(x: Any, nested: bool) -> Any:
+    """A result as the user gets it: a tensor if it is nested, and otherwise an array of its own."""
+    if nested:
+        tensor = Tensor(x if isinstance(x, Node) else to_node(x))
+        return tensor.detach() if current().no_grad else tensor
+    x = x.node if isinstance(x, Tensor) else x
+    array = np.array(x.value if isinstance(x, Node) else x)
+    return array if array.ndim else array[()]
+
+
+def as_variables(tree: Any, name: str, made: list[Variable]) -> Any:
+    """`tree` with a fresh variable at each leaf. They are added to `made`."""
+    nodes = [variable(to_node(leaf), path) for path, leaf in trees.named_leaves(tree, name)]
+    made += nodes
+    return trees.rebuild(tree, map(Tensor, nodes))
+
+
+def parameter_name(f: Callable[..., Any], position: int) -> str:
+    function = inspect.unwrap(f)
+    code = getattr(function, "__code__", None)
+    names = code.co_varnames[inspect.ismethod(function) : code.co_argcount] if code else ()
+    return names[position] if position < len(names) else f"arg{position}"

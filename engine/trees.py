@@ -1,0 +1,59 @@
+"""Lists, tuples and dicts of arrays, nested to any depth."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any
+
+
+def leaves(tree: Any) -> list[Any]:
+    if isinstance(tree, dict):
+        tree = list(tree.values())
+    if isinstance(tree, list | tuple):
+        return [leaf for branch in tree for leaf in leaves(branch)]
+    return [tree]
+
+
+def named_leaves(tree: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Each leaf with the way to spell it, such as `params['w']`."""
+    if isinstance(tree, dict | list | tuple):
+        for key, branch in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            yield from named_leaves(branch, f"{name}[{key!r}]")
+    else:
+        yield name, tree
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {key: map_leaves(function, branch) for key, branch in tree.items()}
+    if isinstance(tree, list | tuple):
+        branches = [map_leaves(function, branch) for branch in tree]
+        return getattr(tree, "_make", type(tree))(branches)  # A named tuple is built by `_make`.
+    return function(tree)
+
+
+def rebuild(like: Any, new_leaves: Iterable[Any]) -> Any:
+    """The shape of the tree `like`, around other leaves."""
+    supply = iter(new_leaves)
+    return map_leaves(lambda _: next(supply), like)
+
+
+def outline(tree: Any) -> Hashable:
+    """The nesting of a tree without its leaves, fit for a dictionary key."""
+    if isinstance(tree, dict):
+        return dict, tuple((key, outline(branch)) for key, branch in tree.items())
+    return (type(tree), tuple(map(outline, tree))) if isinstance(tree, list | tuple) else None
+
+
+def matching_leaves(like: Any, tree: Any) -> list[Any] | None:
+    """What `tree` holds at each leaf of `like`, or None if it is nested differently. Dicts match by key."""
+    if isinstance(like, dict):
+        if not isinstance(tree, dict) or tree.keys() != like.keys():
+            return None
+        like, tree = list(like.values()), [tree[key] for key in like]
+    if not isinstance(like, list | tuple):
+        return [tree]
+    if not isinstance(tree, list | tuple) or len(tree) != len(like):
+        return None
+    parts = [matching_leaves(*pair) for pair in zip(like, tree, strict=True)]
+    return None if None in parts else [leaf for part in parts for leaf in part or ()]

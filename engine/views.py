@@ -1,0 +1,110 @@
+"""Views and in-place writes, on top of values that never change.
+
+A view remembers the Tensor that it came from. A write through it is carried back to the base, one step at a
+time, and each view of that base is made again when it is next used.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gradwalk.engine.errors import GradwalkError, at_line
+from gradwalk.engine.node import Node
+from gradwalk.engine.op import Array, Op, example
+from gradwalk.engine.ops.indexing import INDEX, PUT
+from gradwalk.engine.ops.movement import BROADCAST, CONTIGUOUS, RESHAPE, TRANSPOSE
+from gradwalk.engine.places import Place
+from gradwalk.engine.recording import record_op
+from gradwalk.engine.scope import Scope, current, entered
+
+if TYPE_CHECKING:
+    from gradwalk.engine.tensor import Tensor
+
+VIEW_OPS = {INDEX, TRANSPOSE, BROADCAST, RESHAPE, CONTIGUOUS}
+
+
+@dataclasses.dataclass(slots=True)
+class View:
+    parent: Tensor
+    base: Tensor
+    base_node: Node  # What the base held when this view was last made.
+    op: Op
+    indices: tuple[Node, ...]
+    params: dict[str, Any]
+    place: Place | None
+    scope: Scope  # A view that is made again inside `no_grad` must not become a cut.
+
+
+def link(result: Tensor, parent: Tensor, op: Op, indices: tuple[Any, ...], params: dict[str, Any]) -> None:
+    """Make `result` a view of `parent` if NumPy would."""
+    if op not in VIEW_OPS or not parent.shape:
+        return
+    if op is INDEX:
+        if any(index.ndim or index.dtype == bool for index in indices):
+            return
+        if not result.shape and not any(part is Ellipsis for part in params["key"]):
+            return  # `x[0]` is a scalar, which NumPy copies.
+    elif op in (RESHAPE, CONTIGUOUS):
+        source = layout(parent.node)
+        if not source.flags.c_contiguous and not np.may_share_memory(op.forward(source, **params), source):
+            return
+    from gradwalk.engine.tensor import to_node
+
+    base = parent._view.base if parent._view else parent
+    nodes = tuple(map(to_node, indices))
+    result._view = View(parent, base, base._node, op, nodes, params, result._node.place, current())
+
+
+def layout(node: Node) -> np.ndarray:
+    """An array with the strides of `node`. Inside `jit`, everything but a view counts as contiguous."""
+    steps = []
+    while node.value is None and node.op in VIEW_OPS and not any(index.ndim for index in node.inputs[1:]):
+        steps.append(node)
+        node = node.inputs[0]
+    array = np.empty(node.shape, bool) if node.value is None else np.asarray(node.value)
+    for step in reversed(steps):
+        array = np.asarray(step.op.forward(array, *map(example, step.inputs[1:]), **step.params))
+    return array
+
+
+def refresh(tensor: Tensor) -> None:
+    """Bring a view up to date with its base."""
+    stale = []
+    while tensor._view and tensor._view.base_node is not tensor._view.base._node:
+        stale.append((tensor, tensor._view))
+        tensor = tensor._view.parent
+    for tensor, view in reversed(stale):
+        with entered(view.scope):
+            tensor._node = record_op(view.op, (view.parent._node, *view.indices), view.params)
+        tensor._node.place, view.base_node = view.place, view.base._node
+
+
+def write(target: Tensor, result: Tensor) -> None:
+    """Point `target` at `result`. If it is a view, its base takes the change."""
+    base = target._view.base if target._view else target
+    if base.is_variable and not current().no_grad:
+        message = "a variable can be changed in place only inside `with gw.no_grad():`. To keep it, write to a .copy()."
+        raise GradwalkError(at_line(message))
+    if base._node.serial < current().jit_start:
+        raise GradwalkError(at_line("gw.jit cannot change a tensor from outside the function. Return the new value."))
+    while target._view:
+        result = _write_back(target._view, result)
+        target = target._view.parent
+    if base.is_variable:
+        before = base._node
+        base._become_variable(result.node, before.params["name"])
+        base._node.place = before.place  # Its name is read from the line that first made it.
+    else:
+        base._node = result.node
+
+
+def _write_back(view: View, result: Array) -> Array:
+    """What the view's parent holds once the view holds `result`."""
+    if view.op is BROADCAST:
+        raise ValueError("assignment destination is read-only")
+    if view.op is INDEX:
+        return PUT(view.parent, result, *map(type(result), view.indices), **view.params)
+    return view.op.rule(0)(result, None, view.parent, **view.params)  # To undo a shuffle is to transpose it.

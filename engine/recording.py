@@ -13,7 +13,7 @@ from gradwalk.engine.op import CONSTANT, VARIABLE, Op
 from gradwalk.engine.places import here
 from gradwalk.engine.scope import current
 
-CALLERS = 4  # How many calls out to look for the name in `h = layer(x)`.
+CALLERS = 12  # How many calls out a walk looks, to name the result of `h = layer(x)` and to fold it.
 WEAK_DTYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64)}
 
 
@@ -40,7 +40,7 @@ def record_op(op: Op, inputs: tuple[Node, ...], params: dict[str, Any]) -> Node:
         node.cut = op.cut or "int_dtype"
 
     if scope.tape:
-        scope.tape.nodes.append(node)
+        scope.tape.add(node)
     elif not node.carries and not scope.deferred:
         forget(node)
     return node
@@ -56,6 +56,20 @@ def constant(data: Any) -> Node:
     call = current().call
     if call and id(data) not in call.argument_ids:
         node.call = call
+    return node
+
+
+def make_input(source: Node, name: str | None, requires_grad: bool) -> Node:
+    """A variable or a named constant that the user asked for. This is where a what-if changes it."""
+    scope, place = current(), here(CALLERS)
+    params = {"name": name}
+    if scope.tape and scope.tape.editor and not scope.call and not source.carries and not scope.in_transform:
+        value, requires_grad, params["input_key"] = scope.tape.editor(np.asarray(source.value), requires_grad, place)
+        source = Node(CONSTANT, (), {}, value.shape, value.dtype, value)
+    if not requires_grad:
+        return Node(CONSTANT, (), params, source.shape, source.dtype, source.value, place, scope.call)
+    node = variable(source, name)
+    node.params = params
     return node
 
 

@@ -8,9 +8,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from gradwalk.engine.errors import GradwalkError
 from gradwalk.engine.forgetting import forget
 from gradwalk.engine.node import Node, Variable, next_serial
+from gradwalk.engine.places import Place
 from gradwalk.engine.scope import current, scoped
+
+MOST_NODES = 300_000
+
+# From a value, requires_grad and a place, to the value and requires_grad to use, and a key for that input.
+Editor = Callable[[Any, bool, Place], tuple[Any, bool, str]]
+
+
+def refuse_too_many(count: int) -> None:
+    if count > MOST_NODES:
+        raise GradwalkError(
+            f"This pass has more than {MOST_NODES:,} nodes, the most that a walk can hold. "
+            "Try fewer steps, or arrays in place of single numbers."
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,11 +41,17 @@ class Query:
 class Tape:
     """Keeps what is normally let go: the inputs of cuts, and nodes that feed nothing."""
 
-    def __init__(self, watcher: Callable[[Query, Tape], None] | None = None) -> None:
+    def __init__(self, watcher: Callable[[Query, Tape], None] | None = None, editor: Editor | None = None) -> None:
         self.nodes: list[Node] = []
         self.variables: weakref.WeakSet[Variable] = weakref.WeakSet()
-        self.watcher = watcher
+        self.watcher = watcher  # Told of each query.
+        self.editor = editor  # May change each input as it is made, to ask "what if?".
         self._end_of_last_pass = 0
+
+    def add(self, node: Node) -> None:
+        self.nodes.append(node)
+        if len(self.nodes) > 2 * MOST_NODES:  # It holds two passes at most.
+            refuse_too_many(len(self.nodes))
 
     def announce(self, query: Query) -> None:
         """A pass is complete. Let the one before it go, so that a training loop stays in flat memory."""

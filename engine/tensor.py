@@ -18,8 +18,7 @@ from gradwalk.engine.node import Node, Variable
 from gradwalk.engine.op import CONSTANT, DETACH, UFUNCS, Array, Op, Shape
 from gradwalk.engine.ops.indexing import INDEX, PUT, SLOT
 from gradwalk.engine.ops.movement import CONTIGUOUS
-from gradwalk.engine.places import here
-from gradwalk.engine.recording import CALLERS, as_array, constant, record_op, variable
+from gradwalk.engine.recording import as_array, constant, make_input, record_op
 from gradwalk.engine.scope import current
 from gradwalk.engine.tangents import SparseGrad
 from gradwalk.engine.trees import leaves
@@ -103,8 +102,13 @@ class Tensor:
                 self._become_variable(self._node, None)
 
     def _become_variable(self, source: Node, name: str | None) -> None:
-        self._node = node = variable(source, name)
-        node.inputs, node.owner = (), weakref.ref(self)
+        self._hold(make_input(Node(CONSTANT, (), {}, source.shape, source.dtype, source.value), name, True))
+
+    def _hold(self, node: Node) -> Tensor:
+        self._node = node
+        if isinstance(node, Variable):
+            node.owner = weakref.ref(self)
+        return self
 
     @property
     def grad(self) -> Any:
@@ -317,10 +321,8 @@ def tensor(
             return data.copy() if dtype is None else data.astype(dtype)
         data = escape(data.node, "gw.tensor(…, requires_grad=True)")
     value = as_array(data, dtype)
-    result = Tensor(Node(CONSTANT, (), {"name": name}, value.shape, value.dtype, value, here(CALLERS), current().call))
-    if requires_grad:
-        result._become_variable(result.node, name)
-    return result
+    node = make_input(Node(CONSTANT, (), {}, value.shape, value.dtype, value), name, requires_grad)
+    return Tensor(node)._hold(node)
 
 
 def stop_gradient(x: Any) -> Any:

@@ -22,3 +22,14 @@ from gradwalk.engine.transforms.checks import check_grads
 from gradwalk.engine.transforms.custom import custom_vjp
 from gradwalk.engine.transforms.derivatives import grad, hessian, jacobian, jvp, value_and_grad, vjp
 from gradwalk.engine.transforms.jit import jit
+from gradwalk.model import Walk
+from gradwalk.model.saving import load as load_walk
+from gradwalk.recorder.api import assert_gradients, walk
+
+__all__ = [
+    "BackendError", "GradientWarning", "GradwalkError", "JitError", "NoTangent", "NotDifferentiableError",
+    "SparseGrad", "Tensor", "Walk", "ZeroTangent", "addcmul", "assert_gradients", "backend", "check_grads", "conv2d",
+    "cross_entropy", "custom_vjp", "embedding", "grad", "hessian", "index_add", "jacobian", "jit", "jvp", "lerp",
+    "load_walk", "log_softmax", "logsumexp", "no_grad", "record", "relu", "sigmoid", "softmax", "stop_gradient",
+    "tensor", "value_and_grad", "vjp", "walk",
+]  # fmt: skip

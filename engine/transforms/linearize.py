@@ -19,7 +19,7 @@ from gradwalk.engine.node import Node, Variable, by_age
 from gradwalk.engine.op import Array, cast
 from gradwalk.engine.places import here
 from gradwalk.engine.prune import Pruning
-from gradwalk.engine.recording import variable
+from gradwalk.engine.recording import make_input
 from gradwalk.engine.scope import current, scoped
 from gradwalk.engine.tangents import SymbolicZero
 from gradwalk.engine.tensor import Tensor, to_node
@@ -115,8 +115,8 @@ def deliver(x: Any, nested: bool) -> Any:
 
 def as_variables(tree: Any, name: str, made: list[Variable]) -> Any:
     """`tree` with a fresh variable at each leaf. They are added to `made`."""
-    nodes = [variable(to_node(leaf), path) for path, leaf in trees.named_leaves(tree, name)]
-    made += nodes
+    nodes = [make_input(to_node(leaf), path, True) for path, leaf in trees.named_leaves(tree, name)]
+    made += [node for node in nodes if isinstance(node, Variable)]
     return trees.rebuild(tree, map(Tensor, nodes))
 
 

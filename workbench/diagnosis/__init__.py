@@ -1,0 +1,30 @@
+"""Find what is wrong with a walk's gradients, and say it in plain words. docs/findings.md lists the kinds."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from gradwalk.diagnosis import missing, nonfinite, scale, zeros
+from gradwalk.diagnosis.evidence import Case, Evidence
+from gradwalk.model import Finding, Walk
+
+MOST_OF_A_KIND = 50  # A model of single numbers can have thousands of variables with one cause.
+
+
+def diagnose(walk: Walk, evidence: Evidence) -> tuple[Finding, ...]:
+    """The findings, the gravest kind first. They are about variables: a cut that costs none of them is not one."""
+    case = Case(walk, evidence)
+    checks = (
+        nonfinite.find,
+        missing.escapes,
+        missing.rebound,
+        missing.pruned,
+        zeros.underflows,
+        zeros.computed,
+        scale.find,
+        zeros.kinks,
+    )
+    with np.errstate(all="ignore"):
+        return tuple(finding for check in checks for finding in itertools.islice(check(case), MOST_OF_A_KIND))

@@ -1,0 +1,1 @@
+"""Turn the engine's graph of one pass into a Walk."""

@@ -1,0 +1,1 @@
+"""Run a user's script or expression up to a backward pass."""

@@ -1,0 +1,5 @@
+import sys
+
+from gradwalk.cli import main
+
+sys.exit(main())

@@ -1,0 +1,173 @@
+"""The `gradwalk` command."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from gradwalk import lessons
+from gradwalk.engine.errors import GradwalkError
+from gradwalk.engine.scope import BACKENDS
+from gradwalk.model import Walk, saving
+from gradwalk.report import report
+from gradwalk.script.source import Run, Source
+
+COMMANDS = {
+    "explain": "Say in plain text how the gradient flows, and where it stops.",
+    "export": "Write a figure, an animation, a web page or a saved walk.",
+    "lessons": "List the lessons.",
+    "lesson": "Step through a lesson.",
+}
+OVERVIEW = """\
+See how a gradient gets through NumPy code, or where it stops and why.
+
+  gradwalk SOURCE                   step through it in the terminal
+  gradwalk explain SOURCE [--json]  the same in plain text
+  gradwalk export SOURCE -o FILE    svg, png, pdf, dot, gif, html or json
+  gradwalk lessons                  list the lessons
+  gradwalk lesson NAME              step through one
+
+SOURCE is a script, a saved walk, a lesson's name, or an expression with its values:
+
+  gradwalk -e "floor(x) * y" x=2.5 y=3
+
+A script runs up to its first backward() or gw.grad call. Its own arguments go after --."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 if it worked, 1 if --strict met a finding, and 2 if there was no walk to show."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    split = words.index("--") if "--" in words else len(words)
+    words, script_arguments = words[:split], tuple(words[split + 1 :])
+    command = words.pop(0) if words and words[0] in COMMANDS else ""
+    if command == "lessons" or not (command or words):
+        print(_lesson_list() if command else f"{OVERVIEW}\n\n{_lesson_list()}")
+        return 0
+    options = _parser(command).parse_intermixed_args(_joined(words))
+    options.script_arguments = script_arguments
+    try:
+        return {"explain": _explain, "export": _export}.get(command, _show)(options)
+    except BrokenPipeError:  # As in `gradwalk explain model.py | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (GradwalkError, OSError) as error:
+        is_traceback = str(error).startswith(("Traceback", "  File"))
+        print(error if is_traceback else f"gradwalk: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _joined(words: list[str]) -> list[str]:
+    """argparse would take the expression in `-e "-x**2"` for an option."""
+    if "-e" in words[:-1]:
+        at = words.index("-e")
+        return [*words[:at], f"--expression={words[at + 1]}", *words[at + 2 :]]
+    return words
+
+
+def _parser(command: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=f"gradwalk {command}".strip(),
+        description=COMMANDS.get(command, OVERVIEW),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("source", nargs="*", metavar="SOURCE", help="a script, a saved walk or a lesson's name")
+    parser.add_argument("-e", "--expression", help="an expression in place of SOURCE, followed by NAME=VALUE ...")
+    parser.add_argument("--backend", choices=BACKENDS, default="auto", help="what runs the backward pass")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--call", type=_call, default=1, metavar="N", help="stop at backward pass N, or at the last")
+    which.add_argument("--until", choices=["nan"], help="stop at the first pass with a NaN or an infinity")
+    if command == "explain":
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+        parser.add_argument("--strict", action="store_true", help="exit with 1 if there is a finding")
+    if command == "export":
+        parser.add_argument("-o", "--output", required=True, metavar="FILE", help="its ending chooses the format")
+        parser.add_argument("--title", help="in place of the headline")
+        parser.add_argument("--unfold", action="store_true", help="open every loop and function")
+        what = parser.add_mutually_exclusive_group()
+        what.add_argument("--graph", choices=["walk", "forward", "backward"], default="walk", help="what to draw")
+        what.add_argument("--step", type=int, metavar="N", help="draw the walk as it is at step N")
+        what.add_argument("--frames", action="store_true", help="write one numbered file for each step")
+    return parser
+
+
+def _call(text: str) -> int | str:
+    if text != "last" and not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number from 1 up nor 'last'")
+    return text if text == "last" else int(text)
+
+
+def _lesson_list() -> str:
+    rows = (f"  {name:<12}{lessons.title(name)}" for name in lessons.NAMES)
+    return "\n".join(["Lessons: open one with `gradwalk lesson NAME`.", "", *rows])
+
+
+def _find(options: argparse.Namespace) -> Source | Path:
+    """The code to run, or the path of a saved walk."""
+    settings = {"call": options.until or options.call, "backend": options.backend}
+    if options.expression is not None:
+        from gradwalk.script.expression import from_line
+
+        return from_line(" ".join([options.expression, *options.source]), **settings)
+    if not options.source:
+        raise GradwalkError("give a script, a saved walk or a lesson's name, or an expression with -e.")
+    name, *extra = options.source
+    if extra:
+        raise GradwalkError(f"{extra[0]!r} is one argument too many. A script's own arguments go after --.")
+    path = lessons.path(name) if name in lessons.NAMES and not os.path.isfile(name) else Path(name)
+    if path.is_dir():
+        raise GradwalkError(f"{name} is a folder. Give the script inside it.")
+    if not path.exists():
+        raise GradwalkError(f"there is no file or lesson called {name}.")
+    if path.suffix.lower() == ".ipynb":
+        raise GradwalkError(f"{name} is a notebook. End a cell with gw.walk(loss), or save its code as a script.")
+    if path.suffix.lower() == ".json":
+        return path
+    return Source(os.path.abspath(path), arguments=options.script_arguments, **settings)
+
+
+def _walk(found: Source | Path, run: Run | None = None) -> Walk:
+    if isinstance(found, Path):
+        return saving.load(found)
+    note = f"gradwalk: running {os.path.basename(found.path)} up to its backward pass…\n"
+    slow = threading.Timer(2, sys.stderr.write, [note if sys.stderr.isatty() else ""])
+    slow.start()
+    try:
+        return (run or found.start()).result()
+    finally:
+        slow.cancel()
+
+
+def _show(options: argparse.Namespace) -> int:
+    found = _find(options)
+    if not sys.stdout.isatty():
+        _walk(found)
+        raise GradwalkError("the app needs a terminal. For plain text, use `gradwalk explain`.")
+    run = found.start() if isinstance(found, Source) else None
+    from gradwalk.tui import show  # While the script runs.
+
+    show(_walk(found, run), found.but(quiet=True) if isinstance(found, Source) else None)
+    return 0
+
+
+def _explain(options: argparse.Namespace) -> int:
+    walk = _walk(_find(options))
+    text = saving.to_json(walk, folded=True) if options.json else report(walk)
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    sys.stdout.flush()
+    return 1 if options.strict and walk.findings else 0
+
+
+def _export(options: argparse.Namespace) -> int:
+    from gradwalk.export import check_destination, export
+
+    check_destination(options.output)
+    choices = {name: getattr(options, name) for name in ("graph", "step", "frames", "title", "unfold")}
+    written = export(_walk(_find(options)), options.output, **choices)
+    print(f"Wrote {written[0]}" + (f" to {written[-1].name}" if len(written) > 1 else ""), file=sys.stderr)
+    return 0

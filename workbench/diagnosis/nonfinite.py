@@ -1,0 +1,207 @@
+"""Trace a NaN or an infinity to the op that made it, and tell how."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradwalk.diagnosis.evidence import Case, array
+from gradwalk.model import Finding, Node, Share
+from gradwalk.model.values import first_index, index_text, number
+
+Test = Callable[[Any], Any]
+Index = tuple[int, ...]
+
+FIXES = {
+    "log": "Keep the input above 0, as in np.log(x + 1e-12). For a softmax, use gw.log_softmax or gw.cross_entropy.",
+    "sqrt": "Keep the input above 0, as in np.sqrt(x + 1e-12). For a length, use np.linalg.norm.",
+    "divide": "Keep the divisor away from 0, for example by adding 1e-12.",
+    "exp": "Subtract the maximum first, or use gw.softmax, gw.logsumexp or gw.sigmoid.",
+    "power": "Keep the base above 0, and the result within the dtype's range.",
+    "arcsin": "Clip the input to just inside -1 and 1.",
+}
+FIXES |= {"log2": FIXES["log"], "log10": FIXES["log"], "arccos": FIXES["arcsin"], "arctanh": FIXES["arcsin"]}
+USUAL_FIX = "Keep its inputs in range: lower the learning rate, scale the data, or use a wider dtype."
+
+
+class Story(NamedTuple):
+    cause: Node
+    text: str
+    fix: str
+
+
+def find(case: Case) -> Iterator[Finding]:
+    """One finding for each op that spoils a gradient or, failing that, the loss."""
+    told: dict[tuple[str, object], tuple[Story, list[Node]]] = {}
+    known: dict[tuple[str, int], Story] = {}
+    for variable in case.variables:
+        kind = "" if variable.grad is None else _kind(array(variable.grad))
+        if kind:
+            story = _of_gradient(case, variable, kind, known)
+            told.setdefault((kind, story.cause.span), (story, []))[1].append(variable)
+    for (kind, _), (story, variables) in told.items():
+        first, word = variables[0], "NaN" if kind == "nan" else "infinite"
+        element = index_text(first_index(_TESTS[kind](array(first.grad))))
+        title = f"The gradient of {case.names(variables)} is {word}"
+        where = f" at {element}" if element and len(variables) == 1 else ""
+        yield case.finding(kind, first, story.cause, title, f"{title}{where}. {story.text} {story.fix}")
+    if not told and (kind := _kind(array(case.loss.value))):
+        story = _of_value(case, case.loss, _TESTS[kind])
+        title = f"The loss is {'NaN' if kind == 'nan' else 'infinite'}"
+        yield case.finding(kind, case.loss, story.cause, title, f"{title}. {story.text} {story.fix}")
+
+
+_TESTS: dict[str, Test] = {"nan": np.isnan, "inf": np.isinf}
+
+
+def _kind(value: np.ndarray) -> str:
+    return "nan" if np.isnan(value).any() else "inf" if np.isinf(value).any() else ""
+
+
+def _is_odd(value: Any) -> Any:
+    return ~np.isfinite(value)
+
+
+def _of_gradient(case: Case, node: Node, kind: str, known: dict[tuple[str, int], Story]) -> Story:
+    """Go towards the loss for as long as the fault came from there."""
+    passed = []
+    story: Story | None = None
+    test = _TESTS[kind]
+    while (story := known.get((kind, node.id))) is None:
+        passed.append(node.id)
+        senders = case.senders(node)
+        guilty = [(user, share) for user, share in senders if test(array(share.value)).any()]
+        if not guilty and test is np.isnan and any(np.isinf(array(share.value)).any() for _, share in senders):
+            test = np.isinf  # Infinite shares of both signs met here.
+            continue
+        if not guilty:
+            text = f"The shares that reach {case.name(node)} add up to more than {node.dtype} can hold."
+            story = Story(node, text if senders else "The backward pass was started with it.", USUAL_FIX)
+            break
+        user, share = guilty[0]
+        upstream = array(user.grad)
+        if share.local is not None:
+            at = _culprit(share, upstream, test)
+            inherited = not np.isfinite(upstream[at])
+        else:
+            at, inherited = None, _is_odd(upstream).any()
+        if not inherited:
+            story = _of_step(case, user, share, at)
+            break
+        if not test(upstream).any():
+            test = np.isinf if test is np.isnan else np.isnan
+        node = user
+    if kind == "nan" and test is np.isinf:
+        story = story._replace(text=f"{story.text} Further back, that infinity meets a zero or its opposite: NaN.")
+    known.update({(kind, id): story for id in passed})
+    return story
+
+
+def _culprit(share: Share, upstream: np.ndarray, test: Test) -> Index:
+    """An element of an elementwise step that shows the fault."""
+    spoiled = np.broadcast_to(test(array(share.value)), upstream.shape)
+    product = (array(share.local) * upstream).astype(upstream.dtype)
+    return first_index(next((m for m in (spoiled & test(product), spoiled & _is_odd(product)) if m.any()), spoiled))
+
+
+def _of_step(case: Case, user: Node, share: Share, at: Index | None) -> Story:
+    """A finite gradient went into this step, and NaN or infinity came out."""
+    inputs = [case.full[id] for id in user.inputs]
+    hidden = at is not None and array(user.grad)[at] == 0
+    if not hidden:
+        for source in inputs:
+            odd = _is_odd(array(source.value))
+            if odd.any() and (at is None or np.broadcast_to(odd, user.shape)[at]):
+                return _of_value(case, source, _is_odd)
+    if at is None:
+        text = f"The pullback of {case.op_at(user)} makes it from finite numbers."
+        return Story(user, text, "Its derivative may not exist here, as for repeated eigenvalues, or it overflows.")
+
+    upstream, local = array(user.grad)[at], array(share.local)[at]
+    element = f"In element {index_text(at)}, " if at else ""
+    fix = FIXES.get(user.op, USUAL_FIX)
+    text = f"{element}{case.op_at(user)} gets {_operands(inputs, user, at)}, where its slope is {number(local)}."
+    if np.isfinite(local):
+        text = (
+            f"{text} Times the upstream {number(upstream)}, that is more than {case.full[share.source].dtype} can hold."
+        )
+        fix = USUAL_FIX
+    elif hidden:
+        mask = _mask_over(case, user)
+        ignores = (
+            f"{case.op_at(mask)} leaves that element out and sends it 0" if mask else "The gradient that arrives is 0"
+        )
+        text = f"{text} {ignores}, but 0 × {number(abs(local))} is NaN."
+        if mask:
+            safe = "np.where(mask, x, 1.0)"
+            fix = (
+                f"Make the input safe before {user.op} sees it: replace x with {safe}, and keep the {mask.op} after it."
+            )
+    return Story(user, text, fix)
+
+
+def _mask_over(case: Case, node: Node) -> Node | None:
+    """The nearest op on the way to the loss that turns a gradient into zeros."""
+    for _ in range(100):
+        senders = case.senders(node)
+        for user, share in senders:
+            if share.local is None and user.op in ("index", "assign", "max", "min"):
+                return user
+            if share.local is not None and np.any((array(share.local) == 0) & (array(user.grad) != 0)):
+                return user if user.op in ("where", "multiply", "maximum", "minimum", "clip", "relu") else None
+        if not senders:
+            break
+        node = senders[0][0]
+    return None
+
+
+def _of_value(case: Case, node: Node, test: Test) -> Story:
+    """Go towards the inputs until a node is found that got finite numbers and gave a bad one."""
+    bad = test(array(node.value))
+    was_nan = bool(np.isnan(array(node.value)[bad]).any())
+    meeting: Node | None = None
+    while True:
+        inputs = [case.full[id] for id in node.inputs if case.full[id].value is not None]
+        at = first_index(bad)
+        lined_up = _is_elementwise(case, node)
+        odd = [(x, _is_odd(array(x.value))) for x in inputs]
+        odd = [(x, mask) for x, mask in odd if (np.broadcast_to(mask, node.shape)[at] if lined_up else mask.any())]
+        if not odd:
+            break
+        source, mask = max(odd, key=lambda pair: np.isnan(array(pair[0].value)).any())
+        nans = np.isnan(array(source.value))
+        if was_nan and meeting is None and not nans.any():
+            meeting = node
+        node, bad = source, nans if nans.any() and meeting is None else mask
+
+    result = number(array(node.value)[at])
+    if not inputs:
+        text = f"{case.name(node)} already holds {result}{f' at {index_text(at)}' if at else ''} going forward."
+        fix = (
+            "An earlier update may have put it there: run with --until nan."
+            if node.is_variable
+            else "Clean the data first."
+        )
+    else:
+        got = f" turns {_operands(inputs, node, at)} into " if lined_up else " gives "
+        text = f"Going forward, {case.op_at(node)}{got}{result}{f' in element {index_text(at)}' if at else ''}."
+        fix = FIXES.get(node.op, USUAL_FIX)
+    if meeting is not None:
+        forms = {"multiply": "0 × inf", "divide": "inf / inf", "subtract": "inf - inf", "add": "inf - inf"}
+        text += f" Then {case.op_at(meeting)} makes NaN of it" + (
+            f": {forms[meeting.op]}." if meeting.op in forms else "."
+        )
+    return Story(node, text, fix)
+
+
+def _is_elementwise(case: Case, node: Node) -> bool:
+    step = case.full.step_of.get(node.id)
+    if step is None:
+        return all(case.full[id].shape in (node.shape, ()) for id in node.inputs) and node.op != "matmul"
+    return any(share.local is not None for share in case.full.steps[step].shares)
+
+
+def _operands(inputs: list[Node], node: Node, at: Index) -> str:
+    return " and ".join(number(np.broadcast_to(array(x.value), node.shape)[at]) for x in inputs)

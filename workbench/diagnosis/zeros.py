@@ -1,0 +1,127 @@
+"""Gradients that compute to zero, and slopes that had to be chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gradwalk.diagnosis.evidence import Case, array
+from gradwalk.model import Finding, Node, Share, wording
+from gradwalk.model.values import brief, index_text, number
+
+SWITCHES = {"relu", "maximum", "fmax", "minimum", "fmin", "clip", "max", "min"}
+
+
+def computed(case: Case) -> Iterator[Finding]:
+    underflowed = {underflow.variable for underflow in case.evidence.underflows}
+    for variable in case.variables:
+        if (
+            variable.reason
+            or variable.id in underflowed
+            or not array(variable.grad).size
+            or np.any(array(variable.grad))
+        ):
+            continue
+        cause, clause, fix = _trace_zero(case, variable)
+        name = case.name(variable)
+        message = f"The gradient of {name} is 0 in every element: {clause}. {fix}"
+        yield case.finding("zero_gradient", variable, cause, f"The gradient of {name} computes to zero", message)
+
+
+def _trace_zero(case: Case, node: Node) -> tuple[Node, str, str]:
+    """Go towards the loss until a gradient that is not zero turns up."""
+    while senders := case.senders(node):
+        if any(np.any(array(share.value)) for _, share in senders):
+            clause = f"the shares that reach {case.name(node)} cancel exactly"
+            return senders[0][0], clause, "The loss may not depend on it at all, as in x - x, or this is its minimum."
+        for user, share in senders:
+            if np.any(array(user.grad)):
+                return _blocked_at(case, user, share)
+        node = senders[0][0]
+    return node, "the backward pass was started with zeros", "Check the gradient that you passed in."
+
+
+def _blocked_at(case: Case, user: Node, share: Share) -> tuple[Node, str, str]:
+    source, op = case.full[share.source], case.op_at(user)
+    others = [case.full[id] for id in user.inputs if id != source.id]
+    value = brief(array(source.value), 24, 3)
+    if share.local is not None and np.any(array(share.local) * array(user.grad)):
+        clause = f"{op} broadcasts {case.name(source)}, and the shares of its copies cancel exactly"
+        return user, clause, "The loss may not depend on it at all, like a bias before a normalisation."
+    if user.op == "relu" or (user.op == "maximum" and others and not np.any(array(others[0].value))):
+        clause = f"{op} is a dead ReLU here: its input is {value}, and below 0 its slope is 0"
+        return (
+            user,
+            clause,
+            "Start from other weights, lower the learning rate, or leak a little: np.maximum(x, 0.01 * x).",
+        )
+    if user.op in SWITCHES:
+        return (
+            user,
+            f"{op} never picks {case.name(source)}, which is {value}",
+            "Start inside the range that gets through.",
+        )
+    if user.op == "where":
+        return user, f"{op} never takes the branch {case.name(source)}", "Check the condition."
+    if user.op in ("index", "assign", "sparse_lookup"):
+        verb = "overwrites" if user.op == "assign" else "never reads"
+        return user, f"{op} {verb} the elements that matter", "Check the index."
+    if user.op in wording.SATURATING or user.op == "exp":
+        clause = f"{op} is saturated: its input is {value}, where its slope rounds to 0"
+        return user, clause, "Scale the inputs or the starting weights down."
+    if user.op in ("multiply", "matmul") and others and not np.any(array(others[0].value)):
+        clause = f"{op} multiplies it by {case.name(others[0])}, which is all zeros"
+        return user, clause, "If those are weights, start them from small random numbers."
+    if user.op in ("multiply", "matmul") and others:
+        return (
+            user,
+            f"the terms of {op} are zero or cancel",
+            "This may be the minimum. If not, check the data and any mask.",
+        )
+    return (
+        user,
+        f"{op} has slope 0 at {value}",
+        "If this is the minimum, all is well. If not, start from another point.",
+    )
+
+
+def underflows(case: Case) -> Iterator[Finding]:
+    for underflow in case.evidence.underflows:
+        variable, node = case.full[underflow.variable], case.full[underflow.node]
+        cause = next((user for user, _ in case.senders(node)), node)
+        name, smallest = case.name(variable), np.finfo(node.dtype).smallest_subnormal
+        part = "all" if underflow.lost == underflow.nonzero else f"{underflow.lost} of {underflow.nonzero} elements"
+        wider = "float32" if node.dtype == "float16" else "float64"
+        message = (
+            f"The gradient of {name} underflows: {case.op_at(cause)} hands back {number(underflow.example, 2)}, "
+            f"but {node.dtype} holds nothing below {number(smallest, 1)}, so {part} of it rounds to 0. "
+            f"Multiply the loss by a large number and divide the gradient by it in {wider}, or work in {wider}."
+        )
+        yield case.finding("underflow", variable, cause, f"The gradient of {name} underflows in {node.dtype}", message)
+
+
+def kinks(case: Case) -> Iterator[Finding]:
+    reported = set()
+    for kink in case.evidence.kinks:
+        node = case.full[kink.node]
+        if node.span in reported:
+            continue
+        reported.add(node.span)
+        names = case.names([case.full[id] for id in kink.variables])
+        is_tie = node.op in ("max", "min", "maximum", "minimum", "fmax", "fmin")
+        spot = "a tie" if is_tie else "its bound" if node.op == "clip" else "0"
+        more = f" and {kink.elements - 1} more" if kink.elements > 1 else ""
+        where = f" in element {index_text(kink.element)}{more}" if kink.element else ""
+        message = (
+            f"{case.op_at(node)} is exactly at {spot}{where}, where it has no single slope. "
+            f"gradwalk {_choice(node)}, as PyTorch does, and another choice would change the gradient of {names}. "
+            "Finite differences may disagree here. Move the values off the kink, for example by starting at random."
+        )
+        yield case.finding("kink", node, node, f"The gradient of {names} depends on a kink", message)
+
+
+def _choice(node: Node) -> str:
+    if node.op in ("max", "min", "maximum", "minimum"):
+        return "shares the gradient equally"
+    return "gives it to the first" if node.op in ("fmax", "fmin") else "takes 1" if node.op == "clip" else "takes 0"

@@ -1,0 +1,195 @@
+"""A graph as the views draw it: nodes with their verdicts, and the steps of the backward pass."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import re
+from typing import Literal, NamedTuple
+
+from gradwalk.model.values import Value, brief
+
+LONGEST_LABEL = 32
+
+
+class Span(NamedTuple):
+    """A piece of the user's source. Lines count from 1. Columns count characters from 0, and the end is excluded."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False, slots=True)
+class Node:
+    id: int  # Larger than that of any input, and the same however the graph is folded.
+    op: str
+    inputs: tuple[int, ...]
+    shape: tuple[int, ...]
+    dtype: str
+    name: str | None = None  # What the user assigned it to.
+    expression: str | None = None  # What the user wrote to make it.
+    span: Span | None = None
+    reason: str | None = None  # Why it is pruned. None if it is live.
+    is_cut: bool = False  # The walk stops here.
+    cuts: tuple[int, ...] = ()  # The cuts between it and the loss, the one to blame first.
+    value: Value | None = None
+    grad: Value | None = None
+    advice: str | None = None  # For a cut, a way around it that only the recorder could know.
+    input_key: str | None = None  # For an input that a Source can change, how to refer to it.
+    group: int | None = None  # The innermost group that it can fold into.
+    folds: int | None = None  # The closed group that it stands for. Its value and gradient are that group's result's.
+    origin: int | None = None  # In the backward graph, the forward node whose rule made it.
+
+    @property
+    def status(self) -> Literal["live", "pruned"]:
+        return "pruned" if self.reason else "live"
+
+    @property
+    def role(self) -> Literal["live", "cut", "pruned", "constant"]:
+        """Which of the four looks it has."""
+        return "cut" if self.is_cut else "constant" if self.reason == "constant" else self.status
+
+    @property
+    def is_variable(self) -> bool:
+        return self.op == "variable"
+
+    @property
+    def line(self) -> int | None:
+        return self.span.line if self.span else None
+
+    @property
+    def label(self) -> str:
+        """What to call it: its name, its expression if that is short, a constant's value, or its op."""
+        if self.name:
+            return self.name
+        if self.op == "constant" and self.value is not None and not (self.expression and self.value.size > 4):
+            return brief(self.value, 20)
+        text = _shortened(self.expression or "")
+        return text if 0 < len(text) <= LONGEST_LABEL else self.op
+
+
+@functools.lru_cache(maxsize=4096)
+def _shortened(expression: str) -> str:
+    """`np.tanh(w @ np.array([1.0, 2.0]))` becomes `tanh(w @ [1, 2])`."""
+    text = re.sub(r"\bnp\.array\((\[[^()]*\])\)", lambda match: re.sub(r"\.0\b", "", match[1]), expression)
+    return re.sub(r"(?<![\w.])(np|gw)\.(?!array|asarray)", "", text)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, slots=True)
+class Share:
+    """What one step hands to one of its inputs.
+
+    For an elementwise op, `local` holds the local derivative and `formula` spells it: upstream × local = value,
+    summed over any axes along which the input was broadcast. Otherwise `local` is None, and `formula` says what
+    is done to the upstream gradient, which it calls ∇.
+    """
+
+    input: int
+    source: int  # The node that really receives it. It differs from `input` if that is a closed group.
+    formula: str
+    local: Value | None
+    value: Value | None  # None only for a closed group of a saved walk, where summaries cannot be added.
+    total: Value  # The running sum at `source`, this share included.
+
+
+@dataclasses.dataclass(frozen=True, eq=False, slots=True)
+class Step:
+    """One live node's turn in the backward pass. Its `grad` is the upstream gradient. A variable has no shares."""
+
+    node: int
+    shares: tuple[Share, ...] = ()
+
+
+class Edge(NamedTuple):
+    """A value goes from `input` to `user`. A gradient comes back if it is "live", and ends at a "stop"."""
+
+    input: int
+    user: int
+    kind: Literal["live", "stop", "dead", "constant"]
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Group:
+    """Nodes that can fold into one: a composite such as `np.mean`, a function call, a loop, or part of one."""
+
+    id: int
+    parent: int | None
+    kind: Literal["composite", "function", "loop", "iteration", "part"]
+    label: str
+    span: Span | None
+    size: int  # How many nodes it holds, at any depth, constants aside.
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Finding:
+    """Something wrong with a gradient. `node` is the one to look at, and `line` is where the cause is."""
+
+    kind: str
+    node: int
+    file: str | None
+    line: int | None
+    title: str
+    message: str  # Stands on its own: the cause, its line, and the fix.
+    cause: int | None = None  # The node on that line.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Graph:
+    nodes: tuple[Node, ...]  # In the order in which they were computed.
+    steps: tuple[Step, ...]  # The backward pass, loss first. Empty if the loss itself is pruned.
+    output: int
+    stand_ins: dict[int, int] = dataclasses.field(default_factory=dict)  # For each hidden node, the one shown.
+
+    def __getitem__(self, id: int) -> Node:
+        """The node with this id or, if it is folded away, the one that stands for it."""
+        return self._by_id[self.stand_ins.get(id, id)]
+
+    def __contains__(self, id: int) -> bool:
+        return id in self._by_id
+
+    @functools.cached_property
+    def _by_id(self) -> dict[int, Node]:
+        return {node.id: node for node in self.nodes}
+
+    @functools.cached_property
+    def variables(self) -> tuple[Node, ...]:
+        return tuple(node for node in self.nodes if node.is_variable)
+
+    @functools.cached_property
+    def users(self) -> dict[int, list[int]]:
+        users: dict[int, list[int]] = {node.id: [] for node in self.nodes}
+        for edge in self.edges:
+            users[edge.input].append(edge.user)
+        return users
+
+    @functools.cached_property
+    def edges(self) -> tuple[Edge, ...]:
+        """One for each pair of nodes, so `x * x` has one."""
+        flowing = {(share.input, step.node) for step in self.steps for share in step.shares}
+        edges = []
+        for user in self.nodes:
+            for source in map(self._by_id.__getitem__, dict.fromkeys(user.inputs)):
+                if source.reason == "constant":
+                    edges.append(Edge(source.id, user.id, "constant"))
+                elif (source.id, user.id) in flowing or (user.origin is not None and not source.reason):
+                    edges.append(Edge(source.id, user.id, "live"))
+                else:
+                    edges.append(Edge(source.id, user.id, "stop" if source.reason and not user.reason else "dead"))
+        return tuple(edges)
+
+    @functools.cached_property
+    def step_of(self) -> dict[int, int]:
+        """For each live node, the index of its step."""
+        return {step.node: index for index, step in enumerate(self.steps)}
+
+    @functools.cached_property
+    def arrivals(self) -> dict[int, list[tuple[int, Share]]]:
+        """For each node, the shares that it receives, in order, each with the index of the step that sends it."""
+        arrivals: dict[int, list[tuple[int, Share]]] = {node.id: [] for node in self.nodes}
+        for index, step in enumerate(self.steps):
+            for share in step.shares:
+                arrivals[share.input].append((index, share))
+        return arrivals

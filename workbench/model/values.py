@@ -1,0 +1,103 @@
+"""Numbers for people to read. A value is an array or, in a saved walk, the summary of a large one."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+GRID_ROWS, GRID_COLUMNS = 16, 32
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Summary:
+    """What a view needs of a large array. `low` and `high` ignore NaN and infinities."""
+
+    shape: tuple[int, ...]
+    low: float
+    high: float
+    zeros: int
+    nans: int
+    infinities: int
+    grid: np.ndarray  # A small picture of the array. Each cell holds the most extreme element of its block.
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+Value: TypeAlias = np.ndarray | Summary
+
+
+def summarise(value: Value) -> Summary:
+    if isinstance(value, Summary):
+        return value
+    finite = value[np.isfinite(value)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (math.nan, math.nan)
+    nans = int(np.count_nonzero(np.isnan(value)))
+    zeros = value.size - int(np.count_nonzero(value))
+    return Summary(value.shape, low, high, zeros, nans, value.size - finite.size - nans, _grid(value))
+
+
+def _grid(value: np.ndarray) -> np.ndarray:
+    if value.size == 0:
+        return np.zeros((0, 0))
+    low = high = value.reshape(-1, value.shape[-1] if value.ndim else 1)
+    for axis, most in enumerate((GRID_ROWS, GRID_COLUMNS)):
+        starts = np.linspace(0, low.shape[axis], min(low.shape[axis], most), endpoint=False).astype(int)
+        low, high = np.minimum.reduceat(low, starts, axis), np.maximum.reduceat(high, starts, axis)
+    low, high = low.astype(float), high.astype(float)
+    return np.where(-low > high, low, high)
+
+
+def magnitude(value: Value | None) -> float:
+    """The largest absolute element: 0 for none, and NaN or infinity if the value holds one."""
+    if isinstance(value, Summary):
+        return math.nan if value.nans else math.inf if value.infinities else max(abs(value.low), abs(value.high))
+    return 0.0 if value is None or value.size == 0 else max(abs(float(value.min())), abs(float(value.max())))
+
+
+def number(x: Any, digits: int = 4) -> str:
+    """One number, as short as `digits` significant digits allow."""
+    if isinstance(x, bool | int | np.bool_ | np.integer):
+        return str(x)
+    x = float(x) + 0.0  # Adding zero turns -0 into 0.
+    if math.isnan(x):
+        return "NaN"
+    if 10**digits <= abs(x) < 1e6:
+        return f"{x:.0f}"
+    return f"{x:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+
+
+def brief(value: Value, width: int = 40, digits: int = 4) -> str:
+    """A value on one line: every element if they fit in `width`, and otherwise its shape and range."""
+    if isinstance(value, np.ndarray) and (value.ndim == 0 or 0 < 3 * value.size <= width):
+        text = _nested(value.tolist(), digits)
+        if len(text) <= width or value.ndim == 0:
+            return text
+    if value.size == 0:
+        return f"{shape_text(value.shape)} empty"
+    facts = summarise(value)
+    low, high = number(facts.low, min(digits, 3)), number(facts.high, min(digits, 3))
+    parts = [] if math.isnan(facts.low) else [f"all {low}" if facts.low == facts.high else f"{low} to {high}"]
+    faults = [f"{count} {name}" for count, name in ((facts.nans, "NaN"), (facts.infinities, "inf")) if count]
+    return f"{shape_text(value.shape)}: {', '.join(faults + ([] if faults else parts))}"
+
+
+def _nested(item: Any, digits: int) -> str:
+    return f"[{', '.join(_nested(x, digits) for x in item)}]" if isinstance(item, list) else number(item, digits)
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    return "×".join(map(str, shape)) if len(shape) > 1 else f"{shape[0]} values" if shape else "scalar"
+
+
+def index_text(index: tuple[int, ...]) -> str:
+    """`[1, 0]`, or nothing for the only element of a scalar."""
+    return f"[{', '.join(map(str, index))}]" if index else ""
+
+
+def first_index(mask: np.ndarray) -> tuple[int, ...]:
+    return tuple(int(i) for i in np.unravel_index(np.argmax(mask), np.shape(mask)))

@@ -1,0 +1,88 @@
+"""The Walk: one backward pass, with everything that a view may want to say about it."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import os
+from collections.abc import Collection
+from typing import Any
+
+from gradwalk.model import folding, wording
+from gradwalk.model.graph import Finding, Graph, Group, Node, Step
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Walk:
+    """Make one with `gw.walk`. `nodes` and `steps` show each composite, such as `np.mean`, as one node."""
+
+    title: str
+    full: Graph  # The forward graph with nothing folded.
+    backward: Graph  # The ops that computed the gradients. It has no steps, and folds by the same groups.
+    groups: tuple[Group, ...]  # A group's id is its index.
+    findings: tuple[Finding, ...]
+    sources: dict[str, str]  # The text of each file that a span points into.
+    backend: str
+
+    @functools.cached_property
+    def graph(self) -> Graph:
+        return self.folded({group.id for group in self.groups if group.kind == "composite"})
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return self.graph.nodes
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.graph.steps
+
+    def folded(self, closed: Collection[int], backward: bool = False) -> Graph:
+        """The forward or backward graph, with each of these groups as one node."""
+        return folding.fold(self.backward if backward else self.full, self.groups, closed)
+
+    def overview(self, most: int = 48, backward: bool = False) -> frozenset[int]:
+        """The groups to close so that the graph is small enough to read, and its findings are in sight."""
+        if backward:
+            return folding.overview(self.backward, self.groups, most)
+        local = [finding for finding in self.findings[:3] if finding.kind not in ("vanishing", "exploding")]
+        important = [id for finding in local for id in (finding.node, finding.cause) if id is not None]
+        return folding.overview(self.full, self.groups, most, important)
+
+    def find(self, name: str | int) -> Node:
+        """The node with this id or name. Of several with one name, a variable wins, and then the last."""
+        if isinstance(name, int):
+            return self.graph[name] if name in self.graph else self.full[name]
+        matches = [node for node in self.nodes if name in (node.name, node.expression)]
+        if not matches:
+            known = ", ".join(list(dict.fromkeys(node.name for node in self.nodes if node.name))[:20])
+            raise KeyError(f"no node is called {name!r}. The names are: {known}")
+        return max(matches, key=lambda node: (node.is_variable, node.id))
+
+    def explain(self, name: str | int) -> wording.Explanation:
+        node = self.find(name)
+        return wording.explain(self.graph if node.id in self.graph else self.full, node, self.findings)
+
+    def why(self, name: str | int) -> str:
+        """In plain words: how the gradient reaches this node, or where it stops and what to do about it."""
+        explanation = self.explain(name)
+        return f"{explanation.text} {explanation.fix}".strip()
+
+    def show(self) -> None:
+        """Step through this walk in the terminal."""
+        from gradwalk.tui import show
+
+        show(self)
+
+    def export(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write a figure, an animation, a page or a saved walk. The file's ending chooses which."""
+        from gradwalk.export import export
+
+        export(self, path, **options)
+
+    def _repr_svg_(self) -> str:
+        from gradwalk.export import notebook_figure
+
+        return notebook_figure(self)
+
+    def __repr__(self) -> str:
+        return f"<Walk of {self.title}: {wording.headline(self.graph, self.findings)}>"

@@ -1,0 +1,223 @@
+"""The sentences about verdicts and steps that the app, the figures and the report share."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from gradwalk.model.graph import Finding, Graph, Node, Step
+from gradwalk.model.values import first_index, number
+
+MARKS = {"live": "●", "cut": "✗", "pruned": "○", "constant": "·"}
+COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
+SATURATING = {"tanh", "sigmoid", "arctan"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Explanation:
+    question: str
+    text: str
+    fix: str = ""
+    path: tuple[int, ...] = ()  # One way from the node towards the loss: through the cut to blame, if it is pruned.
+
+
+def verdict(node: Node) -> str:
+    """A few words for under a node's label. Empty for a live one."""
+    if node.reason in (None, "constant", "unused"):
+        return "no gradient: unused" if node.is_variable and node.reason == "unused" else node.reason or ""
+    if node.is_variable and not node.is_cut:
+        return "zero gradient" if node.reason == "zero_tangent" else "no gradient"
+    if node.cuts and not node.is_cut and not _is_integer(node):
+        return "behind a cut"
+    return {
+        "argmax": "a position, not a value",
+        "int_dtype": "true or false" if node.dtype == "bool" else "an integer",
+        "zero_tangent": "flat: slope 0",
+        "detached": "detached",
+        "escaped": "left the graph",
+    }[node.reason]
+
+
+def _is_integer(node: Node) -> bool:
+    return not node.dtype.startswith("float")
+
+
+def located(graph: Graph, node: Node) -> str:
+    """` on line 7`, with the file if it is not the one that holds the loss."""
+    if node.span is None:
+        return ""
+    home = graph[graph.output].span
+    elsewhere = home is not None and home.file != node.span.file
+    return f" on line {node.line}" + (f" of {os.path.basename(node.span.file)}" if elsewhere else "")
+
+
+def called(graph: Graph, node: Node) -> str:
+    """How a sentence names a node: `w`, or `the variable on line 4` if it has no name."""
+    if node.name or (node.label != node.op and not node.is_variable):
+        return node.label
+    return f"the {node.op}{located(graph, node)}"
+
+
+def cause(graph: Graph, cut: Node) -> str:
+    """A clause on why nothing gets through `cut`."""
+    place = located(graph, cut)
+    if cut.is_variable:
+        return f"{cut.label}{place} holds {cut.dtype} values, which cannot be nudged"
+    if cut.reason == "argmax":
+        return f"{cut.op}{place} returns a position, not a value"
+    if cut.reason == "int_dtype" and cut.op in COMPARISONS:
+        return f"the comparison{place} gives only true or false"
+    if cut.reason == "int_dtype":
+        what = f"the cast to {cut.dtype}" if cut.op == "astype" else cut.op
+        return f"{what}{place} gives {'true or false' if cut.dtype == 'bool' else 'integers'}, which cannot be nudged"
+    if cut.reason == "detached":
+        return f"{'a detach' if cut.op == 'detach' else 'gw.no_grad()'}{place} cuts the graph on purpose"
+    if cut.reason == "escaped":
+        return f"{cut.expression or 'a conversion'}{place} takes a value out of the graph"
+    if cut.op in ("power", "matrix_power"):
+        return f"the power{place} has exponent 0, so it never changes"
+    return f"{cut.op}{place} is flat between its jumps, so its slope is 0"
+
+
+def fix(cut: Node, reason: str | None) -> str:
+    if cut.advice:
+        return cut.advice
+    if cut.is_variable:
+        return f"Make {cut.label} a float: write 1.0 for 1, or pass dtype=float."
+    if reason == "argmax":
+        return "To train it, weight all the choices with gw.softmax instead of picking one."
+    if reason == "int_dtype" and cut.dtype == "bool":
+        return "To train it, use a soft step such as gw.sigmoid(a - b)."
+    if reason == "detached":
+        undo = "remove the detach" if cut.op == "detach" else "move that line out of the no_grad block"
+        return f"If it should learn, {undo}. If not, make it with requires_grad=False."
+    if cut.op in ("power", "matrix_power"):
+        return "Check the exponent."
+    if reason == "int_dtype":
+        return "Keep it a float. To round and still train, write x + gw.stop_gradient(np.round(x) - x)."
+    step = cut.op if cut.op in ("floor", "ceil", "round", "rint", "trunc", "sign") else "floor"
+    return f"To train through it, pass the gradient straight on: x + gw.stop_gradient(np.{step}(x) - x)."
+
+
+def explain(graph: Graph, node: Node, findings: Sequence[Finding] = ()) -> Explanation:
+    name = called(graph, node)
+    notes = " ".join(finding.message for finding in findings if finding.node == node.id)
+    if node.reason is None:
+        return Explanation(f"How does the gradient reach {name}?", *_of_live(graph, node, name, notes))
+    question = f"Why does {name} get {'a zero' if node.reason == 'zero_tangent' else 'no'} gradient?"
+    if node.reason == "constant":
+        text = f"{name} is a constant: it depends on no variable, so no gradient is computed for it."
+        return Explanation(question, text, "To get one, make it with gw.tensor(…, requires_grad=True).")
+    if node.reason == "unused":
+        text = f"{name} gets no gradient: the loss is not computed from it."
+        return Explanation(
+            question, text, "Check that it is used on the way to the loss, and that no result is dropped."
+        )
+    if node.is_cut or not node.cuts or _is_integer(node):
+        path = _path(graph, node.id, graph.output) or (node.id,)
+        if not node.is_cut:
+            text = f"{name} gets no gradient: {cause(graph, node)}."
+            return Explanation(question, text, path=path)
+        lead = f"{name} gets no gradient" if node.is_variable else f"The walk stops at {name}"
+        question = question if node.is_variable else f"Why does the walk stop at {name}?"
+        return Explanation(question, f"{lead}: {cause(graph, node)}.", fix(node, node.reason), path)
+
+    cut = graph[node.cuts[0]]
+    gets = "a gradient of zero" if node.reason == "zero_tangent" else "no gradient"
+    if len(node.cuts) > 1:
+        others = "one other" if len(node.cuts) == 2 else f"one of {len(node.cuts) - 1} others"
+        route = f"every way from {name} to the loss meets that cut or {others}"
+    elif cut.reason == "escaped":
+        route = f"{name} has no other way to the loss"
+    else:
+        route = f"{name} reaches the loss only through it"
+    to_cut = _path(graph, node.id, cut.id)
+    path = to_cut + _path(graph, cut.id, graph.output)[1:]
+    return Explanation(question, f"{name} gets {gets}: {cause(graph, cut)}, and {route}.", fix(cut, node.reason), path)
+
+
+def _of_live(graph: Graph, node: Node, name: str, notes: str) -> tuple[str, str, tuple[int, ...]]:
+    if node.id == graph.output:
+        return f"{name} is where the backward pass starts.", notes, (node.id,)
+    senders = [graph[graph.steps[index].node] for index, _ in graph.arrivals[node.id]]
+    text = f"{name} is live: its gradient arrives from {listing([called(graph, x) for x in senders]) or 'the loss'}"
+    text += f", in {len(senders)} shares that add up." if len(senders) > 1 else "."
+    return text, notes, _path(graph, node.id, graph.output, live_only=True)
+
+
+def _path(graph: Graph, start: int, end: int, live_only: bool = False) -> tuple[int, ...]:
+    """The shortest way from `start` to `end`, or () if there is none."""
+    came_from: dict[int, int | None] = {start: None}
+    waiting = collections.deque([start])
+    while waiting and end not in came_from:
+        current = waiting.popleft()
+        for user in graph.users[current]:
+            if user <= end and user not in came_from and not (live_only and graph[user].reason):
+                came_from[user] = current
+                waiting.append(user)
+    path = [end] if end in came_from else []
+    while path and (before := came_from[path[-1]]) is not None:
+        path.append(before)
+    return tuple(reversed(path))
+
+
+def listing(names: Sequence[str], most: int = 3, joiner: str = "and") -> str:
+    """`a, b and c`, or `a, b and 5 more`."""
+    names = list(dict.fromkeys(names))
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return f" {joiner} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def headline(graph: Graph, findings: Sequence[Finding]) -> str:
+    """The whole walk in one line. Give it the graph with only composites folded."""
+    reached = [node.label for node in graph.variables if not node.reason]
+    missed = [graph[f.node].label for f in findings if graph[f.node].is_variable and graph[f.node].reason]
+    if missed and reached:
+        return f"The gradient reaches {listing(reached)}, but not {listing(missed, joiner='or')}"
+    if missed:
+        return f"The gradient does not reach {listing(missed, joiner='or')}"
+    if findings:
+        return findings[0].title
+    return f"The gradient reaches {listing(reached, 4)}" if reached else "No variable asks for a gradient"
+
+
+def remark(graph: Graph, step: Step) -> str:
+    """What is worth noticing in one step, if anything."""
+    node = graph[step.node]
+    notes = []
+    if node.is_variable:
+        count = len(graph.arrivals[node.id])
+        notes.append(
+            f"The gradient has arrived at {node.label}" + (f": the sum of {count} shares." if count > 1 else ".")
+        )
+    elif step.shares and isinstance(local := step.shares[0].local, np.ndarray) and local.size:
+        notes.append(_on_slope(graph, node, graph[step.shares[0].input], local, node.grad))
+    for share in step.shares:
+        if share.local is not None and share.total.shape != node.shape:
+            copies = share.local.size // max(share.total.size, 1)
+            notes.append(
+                f"{graph[share.input].label} was used {copies} times by broadcasting, so its shares are summed."
+            )
+    for source in map(graph.__getitem__, dict.fromkeys(node.inputs)):
+        if source.is_cut:
+            notes.append(f"Nothing goes on past {source.label}: {cause(graph, source)}.")
+    return " ".join(filter(None, notes))
+
+
+def _on_slope(graph: Graph, node: Node, source: Node, local: np.ndarray, upstream: object) -> str:
+    if node.op in SATURATING and isinstance(source.value, np.ndarray) and isinstance(upstream, np.ndarray):
+        flat = (np.abs(local) < 0.05) & (upstream != 0)
+        if flat.any() and source.shape == node.shape:
+            at = first_index(flat)
+            spot, percent = number(source.value[at], 3), number(100 * local[at], 2)
+            return f"{node.op} is nearly flat at {spot}: {percent}% gets through."
+    blocked = local.size - np.count_nonzero(local)
+    if blocked and node.op in ("relu", "maximum", "minimum", "clip", "where"):
+        part = f"for {blocked} of {local.size} elements" if local.size > 1 else "here"
+        return f"{node.op} ignores {source.label} {part}, so the slope there is 0."
+    return ""

@@ -1,0 +1,102 @@
+"""Put a Walk together: the forward graph, its steps, the backward graph and the findings."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+
+import numpy as np
+
+from gradwalk import model
+from gradwalk.diagnosis import diagnose
+from gradwalk.engine.backends.reference import pending
+from gradwalk.engine.backward import Visit
+from gradwalk.engine.node import Node
+from gradwalk.engine.op import Elementwise
+from gradwalk.recorder.describe import Describer, frozen
+from gradwalk.recorder.formulas import formula
+from gradwalk.recorder.probes import gather_evidence
+from gradwalk.recorder.survey import Survey
+
+
+def build_walk(survey: Survey, title: str | None = None) -> model.Walk:
+    query, describer = survey.query, Describer(survey)
+    visits = survey.backward_graph()
+    backward_nodes = pending([x for visit in visits for x in (visit.gradient, *visit.shares.values())])
+    values = {node: frozen(value) for node, value in survey.run(visits).items()}
+
+    gradients = {visit.node: values[visit.gradient] for visit in visits}
+    nodes = {node: describer.describe(node, gradients.get(node)) for node in describer.nodes}
+    full = model.Graph(tuple(nodes.values()), _steps(visits, nodes, values), nodes[query.output].id)
+    backward = _backward_graph(visits, backward_nodes, nodes, values)
+
+    sources = {file: source.text for file, source in describer.reader.files.items() if source.text}
+    span = nodes[query.output].span
+    title = title or (os.path.basename(span.file) if span else "walk")
+    walk = model.Walk(title, full, backward, describer.groups, (), sources, survey.backend)
+    findings = diagnose(walk, gather_evidence(survey, nodes, gradients))
+    result = dataclasses.replace(walk, findings=findings)
+    vars(result)["graph"] = walk.graph  # It does not depend on the findings, and is costly for a large walk.
+    return result
+
+
+def _steps(
+    visits: list[Visit], nodes: dict[Node, model.Node], values: dict[Node, np.ndarray]
+) -> tuple[model.Step, ...]:
+    def label(node: Node) -> str | None:
+        described = nodes[node]
+        return described.label if described.label != described.op else None
+
+    totals: dict[Node, np.ndarray] = {}
+    steps = []
+    with np.errstate(all="ignore"):
+        for node, gradient, handed in visits:
+            shares = []
+            for position, share in handed.items():
+                source, value = node.inputs[position], values[share]
+                totals[source] = frozen(totals[source] + value) if source in totals else value
+                text = formula(node, position, gradient, share, label)
+                id = nodes[source].id
+                shares.append(model.Share(id, id, text, _local(node, position), value, totals[source]))
+            steps.append(model.Step(nodes[node].id, tuple(shares)))
+    return tuple(steps)
+
+
+def _local(node: Node, position: int) -> np.ndarray | None:
+    """An elementwise rule, given an upstream gradient of 1, returns the local derivative."""
+    if not isinstance(node.op, Elementwise):
+        return None
+    (local,) = node.op.shares(node, [position], node.dtype.type(1), node.value, [x.value for x in node.inputs])
+    return frozen(local) if np.shape(local) == node.shape else np.broadcast_to(local, node.shape)
+
+
+def _backward_graph(
+    visits: list[Visit], computed: list[Node], forward: dict[Node, model.Node], values: dict[Node, np.ndarray]
+) -> model.Graph:
+    """The ops of the backward pass. A forward value that a rule reads appears as a constant, once for each rule."""
+    names = {visit.gradient: f"∇{forward[visit.node].label}" for visit in reversed(visits)}
+    names |= {visit.gradient: f"∇{forward[visit.node].label}" for visit in visits if forward[visit.node].is_variable}
+    nodes: list[model.Node] = []
+    ids: dict[object, int] = {}
+
+    def add(node: Node, key: object, op: str, inputs: tuple[int, ...], origin: model.Node, reason: str | None) -> int:
+        value = values.get(node, None if node.value is None else frozen(node.value))
+        name = forward[node].label if node in forward else names.get(node)
+        described = model.Node(len(nodes), op, inputs, node.shape, node.dtype.name, name, None, origin.span, reason)
+        nodes.append(dataclasses.replace(described, value=value, group=origin.group, origin=origin.id))
+        ids[key] = described.id
+        return described.id
+
+    if not visits:
+        return model.Graph((model.Node(0, "constant", (), (), "float64", "no ops", reason="constant"),), (), 0)
+    seed = visits[0].gradient
+    add(seed, seed, "seed", (), forward[visits[0].node], None)
+    for node in computed:
+        origin = forward[node.origin or visits[0].node]
+        inputs = []
+        for source in node.inputs:
+            key = source if source in ids else (source, origin.id)
+            op = "saved" if source in forward and forward[source].op != "constant" else "constant"
+            inputs.append(ids[key] if key in ids else add(source, key, op, (), origin, "constant"))
+        add(node, node, node.op.name, tuple(inputs), origin, None)
+    return model.Graph(tuple(nodes), (), len(nodes) - 1)

@@ -1,0 +1,46 @@
+"""The kernels that `jit` would generate for a pass, and which node each belongs to."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+from gradwalk.engine.backends.fusion import Loop, fuse
+from gradwalk.engine.backends.reference import pending
+from gradwalk.engine.backward import as_tensor, pull_back
+from gradwalk.engine.node import Node
+from gradwalk.engine.prune import Pruning
+from gradwalk.engine.recording import constant
+from gradwalk.engine.scope import Scope, entered
+from gradwalk.engine.tensor import Tensor, to_node
+from gradwalk.recorder.survey import Survey
+from gradwalk.script.source import KernelText
+
+
+def kernels_by_node(survey: Survey) -> dict[int, tuple[KernelText, ...]]:
+    """For each node's id, the kernels that compute its value or run its rule."""
+    from gradwalk.engine.backends.cpu import CpuKernel
+    from gradwalk.engine.backends.cuda import CudaKernel
+
+    copies: dict[Node, Node] = {}
+    for node in survey.pruning.order:
+        inputs = tuple(copies[source] for source in node.inputs) if survey.pruning.parents(node) else ()
+        keeps_value = not inputs or node.op.is_user_rule  # A user's rule runs on the values that it saved.
+        copies[node] = dataclasses.replace(node, inputs=inputs, value=node.value if keeps_value else None)
+    ids = {copy: id for id, copy in enumerate(copies.values())}
+
+    output = copies[survey.query.output]
+    pruning = Pruning([output], [copies[variable] for variable in survey.pruning.variables])
+    with entered(Scope(deferred=True)), np.errstate(all="ignore"):
+        visits = pull_back(pruning, {output: Tensor(constant(survey.query.seed))}, as_tensor)
+        outputs = [output, *(to_node(visit.gradient) for visit in visits if not visit.node.inputs)]
+
+    found: dict[int, list[KernelText]] = {}
+    for loop in fuse(pending(outputs), outputs):
+        if isinstance(loop, Loop):
+            members = tuple(dict.fromkeys(ids[x] for node in loop.nodes if (x := node if node in ids else node.origin)))
+            text = KernelText(CpuKernel(loop).source, CudaKernel(loop).source, members)
+            for id in members:
+                found.setdefault(id, []).append(text)
+    return {id: tuple(texts) for id, texts in found.items()}

@@ -1,0 +1,76 @@
+"""Choose what belongs in a walk, and run its backward pass with every step kept."""
+
+from __future__ import annotations
+
+import weakref
+
+import numpy as np
+
+from gradwalk.engine.backends.program import Program
+from gradwalk.engine.backward import Visit, as_tensor, pull_back
+from gradwalk.engine.escapes import escapes_before
+from gradwalk.engine.gradients import backend_for
+from gradwalk.engine.node import Node, Variable
+from gradwalk.engine.op import ESCAPE
+from gradwalk.engine.prune import Pruning
+from gradwalk.engine.recording import constant
+from gradwalk.engine.scope import Scope, entered
+from gradwalk.engine.tape import Query, Tape, refuse_too_many
+from gradwalk.engine.tensor import Tensor, to_node
+
+
+class Survey:
+    """One query with its verdicts. Building the backward graph and running it are separate steps."""
+
+    def __init__(self, query: Query, tape: Tape | None) -> None:
+        self.query = query
+        chosen = query.arguments if query.only_arguments else None
+        self.pruning = Pruning([query.output], chosen, _bystanders(query, tape))
+        refuse_too_many(len(self.pruning.order))
+        self.verdicts = self.pruning.verdicts()
+        self.live = {node for node, verdict in self.verdicts.items() if verdict.reason is None}
+        self.backend = backend_for(self.pruning)
+        # The script may go on and update its variables, so note now which of them a Tensor still stands for.
+        owned = [x for x in self.pruning.variables if isinstance(x, Variable) and x.owner]
+        self.dropped = {x for x in owned if x.holder is None}
+        self.current = {x for x in owned if x.is_current}
+        self.replaced = set(owned) - self.current
+
+    def backward_graph(self) -> list[Visit]:
+        """The backward pass as nodes that have no values yet."""
+        with entered(Scope(deferred=True)), np.errstate(all="ignore"):
+            seeds = {self.query.output: Tensor(constant(self.query.seed))}
+            return [
+                Visit(visit.node, to_node(visit.gradient), {p: to_node(share) for p, share in visit.shares.items()})
+                for visit in pull_back(self.pruning, seeds, as_tensor, self.live)
+                if visit.node in self.live
+            ]
+
+    def run(self, visits: list[Visit]) -> dict[Node, np.ndarray]:
+        """The value of every gradient and share in `visits`."""
+        outputs = list(dict.fromkeys(x for visit in visits for x in (visit.gradient, *visit.shares.values())))
+        with entered(Scope()):
+            return dict(zip(outputs, map(np.asarray, Program(outputs, self.backend).run()), strict=True))
+
+
+def _bystanders(query: Query, tape: Tape | None) -> list[Node]:
+    """What the loss may not depend on, but the user should see: idle variables, their results, and escapes."""
+    output = query.output
+    taped = [node for node in tape.nodes if node.serial < output.serial] if tape else []
+    variables = set(query.arguments)
+    if tape and not query.only_arguments:
+        seen = [*tape.variables, *(source for node in taped for source in node.inputs)]
+        variables.update(x for x in seen if isinstance(x, Variable) and x.is_current and x.serial < output.serial)
+
+    related: set[Node] = set(variables)
+    related.update(node for node in taped if not related.isdisjoint(node.inputs))
+    found = [node for node in related if node.call is None or node.serial in node.call.outputs or node.op is ESCAPE]
+
+    on_tape = {node.params["event"].place for node in taped if node.op is ESCAPE}
+    for event, behind in escapes_before(output, variables if tape or query.only_arguments else None).items():
+        behind = [variable for variable in behind if variable in variables or variable.is_current]
+        if behind and event.place not in on_tape:
+            stand_in = Node(ESCAPE, (), {"event": event}, (), np.dtype(float), place=event.place, serial=event.serial)
+            stand_in.cut, stand_in.variables = "escaped", frozenset(map(weakref.ref, behind))
+            found.append(stand_in)
+    return found

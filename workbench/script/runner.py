@@ -1,0 +1,161 @@
+"""The child process of a Source: run the code as `__main__`, and stop at the backward pass that was asked for."""
+
+from __future__ import annotations
+
+import collections
+import linecache
+import os
+import pickle
+import random
+import runpy
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine import scope
+from gradwalk.engine.backends.program import kernel_class
+from gradwalk.engine.errors import GradientWarning, at_line
+from gradwalk.engine.gradients import gradients_at, run_backward
+from gradwalk.engine.places import Place, here
+from gradwalk.engine.prune import Pruning
+from gradwalk.engine.tape import Query, Tape
+from gradwalk.recorder.build import build_walk
+from gradwalk.recorder.kernels import kernels_by_node
+from gradwalk.recorder.survey import Survey
+from gradwalk.script.source import Source, SourceError
+from gradwalk.script.tracebacks import describe_failure
+
+
+class Stop(BaseException):
+    """Unwinds the script once its pass is recorded. `except Exception` does not catch it."""
+
+
+class Runner:
+    def __init__(self, source: Source, task: str, reply: Path) -> None:
+        self.source, self.task, self.reply = source, task, reply
+        self.name = os.path.basename(source.path)
+        self.calls = 0
+        self.latest: Survey | None = None
+        self.inputs_made: collections.Counter[str] = collections.Counter()
+
+    def run(self) -> None:
+        if self.source.backend == "cuda":
+            kernel_class("cuda")  # Refuse now, not after the script's forward pass.
+        # These are the defaults of every thread, so a backward pass in a worker thread is seen too.
+        scope.DEFAULT.tape = Tape(self.watch, self.edit)
+        scope.DEFAULT.backend = self.source.backend
+        _fix_entropy(self.source.entropy)
+        warnings.simplefilter("ignore", GradientWarning)  # The findings say the same, and more.
+        warnings.showwarning = _show_at_users_line
+        try:
+            self.execute()
+        except Stop:
+            return
+        except SystemExit as exit:
+            if exit.code not in (0, None) and not self.reply.exists():
+                raise SourceError(f"{self.name} exited early: {exit.code}") from None
+        if not self.reply.exists():
+            self.finish()
+
+    def execute(self) -> None:
+        path = self.source.path
+        sys.argv = [path, *self.source.arguments]
+        if self.source.text is not None:
+            linecache.cache[path] = (0, None, self.source.text.splitlines(keepends=True), path)
+            from gradwalk.script.expression import namespace
+
+            exec(compile(self.source.text, path, "exec"), namespace())
+        else:
+            sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+            runpy.run_path(os.path.abspath(path), run_name="__main__")
+
+    def watch(self, query: Query, tape: Tape) -> None:
+        if self.reply.exists():  # A bare `except:` swallowed the Stop.
+            sys.stdout.flush()
+            os._exit(0)
+        self.calls += 1
+        if self.source.call == "last":
+            self.latest = Survey(query, tape)
+        elif self.source.call == self.calls or (self.source.call == "nan" and _is_spoiled(query)):
+            self.answer(Survey(query, tape))
+            raise Stop
+
+    def finish(self) -> None:
+        """The script has ended without reaching the pass that was asked for."""
+        count = f"{self.calls} backward pass{'es' * (self.calls != 1)}"
+        if self.latest:
+            self.answer(self.latest)
+        elif not self.calls:
+            raise SourceError(
+                f"{self.name} ran to its end without a backward pass. "
+                "Call loss.backward(), or a function made by gw.grad, and gradwalk will stop there."
+            )
+        elif self.source.call == "nan":
+            raise SourceError(f"{self.name} ran {count}, and no loss or gradient was NaN or infinite.")
+        else:
+            raise SourceError(f"{self.name} ran only {count}, so there is no call {self.source.call}.")
+
+    def answer(self, survey: Survey) -> None:
+        query = survey.query
+        try:
+            if self.task == "loss":
+                result: Any = float(np.sum(np.asarray(query.output.value, float) * query.seed))
+            elif self.task == "kernels":
+                result = kernels_by_node(survey)
+            else:
+                result = build_walk(survey, self.name + (f", call {self.calls}" if self.calls > 1 else ""))
+        except Exception as error:  # The script must not be able to catch it.
+            result = SourceError(describe_failure(error))
+        self.reply.write_bytes(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+
+    def edit(self, value: np.ndarray, requires_grad: bool, place: Place) -> tuple[np.ndarray, bool, str]:
+        """Each input is known by its place and its turn there. Return it with the user's change, if there is one."""
+        spot = f"{place.file}:{place.position}"
+        self.inputs_made[spot] += 1
+        key = f"{spot}:{self.inputs_made[spot]}"
+        if edit := self.source.edits.get(key):
+            changed = np.asarray(value if edit.value is None else edit.value)
+            dtype = edit.dtype or (changed.dtype if changed.dtype.kind == "f" != value.dtype.kind else value.dtype)
+            value = np.array(np.broadcast_to(changed, value.shape) if not changed.ndim else changed, dtype)
+            requires_grad = requires_grad if edit.requires_grad is None else edit.requires_grad
+        return value, requires_grad, key
+
+
+def _is_spoiled(query: Query) -> bool:
+    pruning = Pruning([query.output], query.arguments if query.only_arguments else None)
+    gradients = run_backward(pruning, {query.output: query.seed}, gradients_at(set(pruning.variables)))
+    return not all(np.isfinite(value).all() for value in (query.output.value, *gradients.values()))
+
+
+def _fix_entropy(entropy: int) -> None:
+    """Make every run of one Source draw the same numbers from generators that the script did not seed."""
+    random.seed(entropy)
+    np.random.seed(entropy % 2**32)
+    np.random.bit_generator.randbits = random.Random(entropy).getrandbits  # type: ignore[attr-defined]
+
+
+def _show_at_users_line(message: Any, category: Any, filename: str, lineno: int, *rest: Any, **more: Any) -> None:
+    """NumPy blames a division by zero on its caller, which is the engine."""
+    text = at_line(f"{category.__name__}: {message}", here()) + "\n"
+    sys.stderr.write(
+        text if category is RuntimeWarning else warnings.formatwarning(message, category, filename, lineno)
+    )
+
+
+def main(request: str, reply: str) -> None:
+    source, task = pickle.loads(Path(request).read_bytes())
+    try:
+        Runner(source, task, Path(reply)).run()
+    except (Exception, KeyboardInterrupt) as error:
+        if not Path(reply).exists():
+            Path(reply).write_bytes(pickle.dumps(SourceError(describe_failure(error))))
+
+
+if __name__ == "__main__":
+    # Run from the imported module: code in `__main__` counts as the user's.
+    from gradwalk.script import runner
+
+    runner.main(*sys.argv[1:])

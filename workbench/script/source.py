@@ -1,0 +1,144 @@
+"""A Source reruns the user's code and hands back a new Walk. The app asks it for what-if, reload and kernels."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import pickle
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradwalk.engine.errors import GradwalkError
+from gradwalk.model import Node, Walk
+
+
+class SourceError(GradwalkError):
+    """The code gave no walk. The message is ready to show: the script's own traceback, or the cause in a line."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Edit:
+    """A change to one input. A field that is None stays as the code has it."""
+
+    value: Any = None
+    dtype: str | None = None
+    requires_grad: bool | None = None
+
+
+class KernelText(NamedTuple):
+    cpu: str
+    cuda: str
+    nodes: tuple[int, ...]  # The forward nodes whose value or rule is fused into it.
+
+
+class Nudge(NamedTuple):
+    """The loss a little below and above one element of an input."""
+
+    step: float
+    below: float
+    above: float
+
+    @property
+    def slope(self) -> float:
+        return (self.above - self.below) / (2 * self.step)
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """Code, and how to run it. Each run is a fresh Python process, so it behaves as `python script.py` does."""
+
+    path: str  # The script. For an expression, only its name.
+    text: str | None = None  # The code, if it is not in a file.
+    arguments: tuple[str, ...] = ()
+    call: int | str = 1  # Which backward pass to stop at: its number, "last" or "nan".
+    backend: str = "auto"
+    edits: Mapping[str, Edit] = dataclasses.field(default_factory=dict)  # By `Node.input_key`.
+    quiet: bool = False  # Discard what the script prints and give it no input. Otherwise it prints to stderr.
+    # Unseeded random numbers start from this, so that a rerun differs only by what was changed.
+    entropy: int = dataclasses.field(default_factory=lambda: random.SystemRandom().getrandbits(64))
+
+    def but(self, **changes: Any) -> Source:
+        return dataclasses.replace(self, **changes)
+
+    def edited(self, node: Node, **changes: Any) -> Source:
+        """This source with the `value`, `dtype` or `requires_grad` of one input changed."""
+        if node.input_key is None:
+            raise SourceError(f"{node.label} cannot be changed: only a gw.tensor or an argument of gw.grad can.")
+        edit = dataclasses.replace(self.edits.get(node.input_key, Edit()), **changes)
+        return self.but(edits={**self.edits, node.input_key: edit})
+
+    def start(self, task: str = "walk") -> Run:
+        return Run(self, task)
+
+    def walk(self) -> Walk:
+        return self.start().result()
+
+    def kernels(self) -> dict[int, tuple[KernelText, ...]]:
+        """By node id, the kernels that `jit` generates for this pass. A node that NumPy runs has none."""
+        return self.start("kernels").result()
+
+    def nudge(self, node: Node, index: tuple[int, ...] = ()) -> Nudge:
+        """Measure a slope by running the code with one element of an input moved either way."""
+        if not isinstance(node.value, np.ndarray) or node.value.dtype.kind != "f":
+            raise SourceError(f"{node.label} is {node.dtype}, and only a float can be nudged a little.")
+        center = float(node.value[index])
+        step = float(np.finfo(node.dtype).eps) ** (1 / 3) * max(abs(center), 1)
+        below, same, above = node.value.copy(), node.value, node.value.copy()
+        below[index], above[index] = center - step, center + step
+        runs = [self.edited(node, value=value).start("loss") for value in (below, same, above)] + [self.start("loss")]
+        low, first, high, second = (run.result() for run in runs)
+        if first != second and first == first:
+            raise SourceError("The script gives another loss each time it runs, so a nudge would measure only that.")
+        return Nudge((float(above[index]) - float(below[index])) / 2, low, high)
+
+
+class Run:
+    """One run of a source, which goes on in the background until `result` is called."""
+
+    def __init__(self, source: Source, task: str) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="gradwalk-")
+        self._reply = Path(self._folder.name, "reply")
+        request = Path(self._folder.name, "request")
+        request.write_bytes(pickle.dumps((source, task)))
+        # -P keeps the current folder off the path, as it is for a script.
+        command = [sys.executable, "-P", "-m", "gradwalk.script.runner", os.fspath(request), os.fspath(self._reply)]
+        output = subprocess.DEVNULL if source.quiet else STDERR
+        stdin = subprocess.DEVNULL if source.quiet else None
+        self._name = os.path.basename(source.path)
+        self._process = subprocess.Popen(command, stdin=stdin, stdout=output, stderr=output)
+        _running.add(self)
+
+    def result(self) -> Any:
+        try:
+            status = self._process.wait()
+            if not self._reply.exists():
+                raise SourceError(f"{self._name} stopped with exit status {status} before it reached a backward pass.")
+            reply = pickle.loads(self._reply.read_bytes())
+        finally:
+            self.cancel()
+        if isinstance(reply, SourceError):
+            raise reply
+        return reply
+
+    def cancel(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._folder.cleanup()
+        _running.discard(self)
+
+
+STDERR = 2
+_running: set[Run] = set()
+
+
+def cancel_runs() -> None:
+    """Stop every run that is still going, such as that of a script that never ends. Each raises SourceError."""
+    for run in list(_running):
+        run.cancel()

@@ -1,0 +1,40 @@
+"""Show a script's failure as its own, with none of our frames."""
+
+from __future__ import annotations
+
+import traceback
+from types import TracebackType
+
+from gradwalk.engine.errors import GradwalkError
+from gradwalk.engine.places import LIBRARY_FOLDERS
+
+
+def describe_failure(error: BaseException) -> str:
+    """One of our own messages already names the line. Anything else gets the traceback that Python would print."""
+    if isinstance(error, GradwalkError):
+        return str(error)
+    summary = traceback.TracebackException.from_exception(error)
+    if _keep_users_frames(summary, error) or isinstance(error, SyntaxError):
+        return "".join(summary.format()).rstrip()
+    return "".join(traceback.format_exception(error)).rstrip()  # No line of the script is involved: our own bug.
+
+
+def _keep_users_frames(summary: traceback.TracebackException, error: BaseException) -> bool:
+    keep = _is_users(error.__traceback__)
+    summary.stack[:] = [frame for frame, is_users in zip(summary.stack, keep, strict=False) if is_users]
+    for inner, inner_error in (summary.__cause__, error.__cause__), (summary.__context__, error.__context__):
+        if inner and inner_error:
+            _keep_users_frames(inner, inner_error)
+    return bool(summary.stack)
+
+
+def _is_users(entry: TracebackType | None) -> list[bool]:
+    """For each frame, whether to show it. A library's frames go too if we are the ones who called it."""
+    flags, called_by_us = [], True
+    for frame, _ in traceback.walk_tb(entry):
+        module = frame.f_globals.get("__name__", "")
+        is_ours = module.startswith("gradwalk.") and not module.startswith("gradwalk.lessons")
+        is_library = module != "__main__" and frame.f_code.co_filename.startswith(LIBRARY_FOLDERS)
+        called_by_us = is_ours or (called_by_us and is_library)
+        flags.append(not called_by_us)
+    return flags

@@ -1,0 +1,380 @@
+"""The app: it holds the scene, turns keys into new scenes, and hands each to the panes."""
+
+from __future__ import annotations
+
+import functools
+import os
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, ClassVar, TypeVar
+
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import BindingType
+from textual.containers import Grid
+from textual.geometry import Size
+from textual.screen import Screen
+
+from gradwalk import GradwalkError
+from gradwalk.model import Walk
+from gradwalk.script.source import KernelText, Source, SourceError, cancel_runs
+from gradwalk.tui import bars, moves, theme
+from gradwalk.tui.graph_pane import GraphPane
+from gradwalk.tui.jobs import in_background
+from gradwalk.tui.keys import KEYS, help_page
+from gradwalk.tui.pane import Bar, Page, Pane, TextPane
+from gradwalk.tui.plot_page import plot_page
+from gradwalk.tui.scene import Scene
+from gradwalk.tui.source_pane import SourcePane
+from gradwalk.tui.stage import Mode
+from gradwalk.tui.step_page import step_page
+from gradwalk.tui.text import printable
+from gradwalk.tui.why_page import problem_page, verdict_page, why_page
+
+Result = TypeVar("Result")
+SECONDS_PER_STEP = 1.2
+SECONDS_BETWEEN_LOOKS = 0.4  # At the script, to see if it was saved.
+NEXT_MODE: dict[Mode, Mode] = {"all": "live", "live": "ops", "ops": "all"}
+
+
+class WalkApp(App[None]):
+    TITLE = "gradwalk"
+    CSS_PATH = "app.tcss"
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [*KEYS]
+    VERTICAL_BREAKPOINTS: ClassVar[list[tuple[int, str]]] = [(0, "-short"), (28, "-medium"), (38, "-tall")]
+
+    def __init__(self, walk: Walk, source: Source | None = None) -> None:
+        super().__init__()
+        self.scene = Scene.opening(walk)
+        self.source = self._script = source  # What made this walk, and what the app was started on.
+        self.kernels: dict[int, tuple[KernelText, ...]] | None = None
+        self.typed_expression = ""
+        self.is_playing = False
+        self.problem: str | None = None  # Why the latest run gave no walk.
+        self._query = ""
+        self._job: tuple[str, float] | None = None  # What is being waited for, and since when.
+        self._saved = self._save_times()
+        self.graph_pane, self.source_pane = GraphPane(self.scene), SourcePane(self.scene)
+        self.step_pane, self.why_pane, self.plot_pane = TextPane(id="step"), TextPane(id="why"), TextPane(id="plot")
+        self.top_bar, self.bottom_bar = Bar(), Bar()
+        self.register_theme(theme.DARK)
+        self.register_theme(theme.LIGHT)
+        self.theme = theme.DARK.name
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        yield Grid(self.graph_pane, self.source_pane, self.step_pane, self.why_pane, self.plot_pane, id="panes")
+        yield self.bottom_bar
+
+    def on_mount(self) -> None:
+        self._player = self.set_interval(SECONDS_PER_STEP, self._play_on, pause=True)
+        self._spinner = self.set_interval(0.2, self._show_bars, pause=True)
+        self.set_interval(SECONDS_BETWEEN_LOOKS, self._reload_if_saved)
+        self.show(self.scene)
+
+    def on_unmount(self) -> None:
+        cancel_runs()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for key in KEYS:
+            yield SystemCommand(
+                key.description, f"Key: {key.key_display}", functools.partial(self.run_action, key.action)
+            )
+
+    # Showing
+
+    def show(self, scene: Scene, keep_playing: bool = False) -> None:
+        self.scene = scene
+        if not keep_playing:
+            self.is_playing = False
+            self._player.pause()
+        self.graph_pane.show(scene)
+        self.source_pane.show(scene)
+        self.step_pane.show(functools.partial(step_page, scene))
+        self.plot_pane.show(functools.partial(plot_page, scene))
+        if self.problem and scene.selected is None:
+            self.report(functools.partial(problem_page, self.problem))
+        else:
+            self.report(functools.partial(why_page, scene))
+        self._show_bars()
+
+    def _show_bars(self) -> None:
+        tags = {
+            "✗ out of date": self.problem,
+            "what-if: r undoes": self.source and self.source.edits,
+            "predict": self.scene.is_predicting,
+        }
+        self.top_bar.show(functools.partial(bars.top_bar, self.scene, [tag for tag, is_on in tags.items() if is_on]))
+        if self._job:
+            self.bottom_bar.show(functools.partial(bars.progress_bar, self._job[0], time.monotonic() - self._job[1]))
+        else:
+            self.bottom_bar.show(functools.partial(bars.key_hints, self.scene, self.is_playing))
+
+    def report(self, write: Callable[[Size], Page]) -> None:
+        """Show a page in the why pane, until the next move."""
+        self.why_pane.show(write)
+
+    def say(self, message: str) -> None:
+        self.clear_notifications()
+        self.notify("\n".join(map(printable, message.split("\n"))), markup=False)
+
+    # Walking
+
+    def action_step(self, by: int) -> None:
+        if by > 0 and self.scene.awaits_guess:
+            self._guess()
+        else:
+            self.show(self.scene.at(self.scene.position + by))
+
+    def action_go(self, where: str) -> None:
+        scene = self.scene
+        start = -len(scene.stage.computed)
+        places = {
+            "forward": start,
+            "backward": start if scene.stage.mode == "ops" else 0,
+            "end": len(scene.graph.steps),
+        }
+        self.show(scene.at(places[where]))
+
+    def action_play(self) -> None:
+        if self.is_playing:
+            self.show(self.scene)
+            return
+        if self.scene.position == len(self.scene.graph.steps) - 1:
+            self.action_go("backward" if self.scene.graph.steps else "forward")
+        self.is_playing = True
+        self._player.reset()
+        self._show_bars()
+
+    def _play_on(self) -> None:
+        scene = self.scene.at(self.scene.position + 1)
+        self.show(scene, keep_playing=scene.at(scene.position + 1).position > scene.position)
+
+    def action_predict(self) -> None:
+        scene = moves.in_mode(self.scene, "all") if self.scene.stage.mode == "ops" else self.scene
+        self.show(scene.but(guessed=None if scene.is_predicting else max(scene.position, 0)).at(scene.position))
+
+    def _guess(self) -> None:
+        from gradwalk.tui.guessing import question
+
+        asked_in, asked = self.scene, question(self.scene)
+
+        def reveal(verdict: str) -> None:
+            if self.scene is asked_in:  # The script may have been saved meanwhile.
+                self.show(asked_in.but(guessed=asked_in.position + 1).at(asked_in.position))
+                self.report(functools.partial(verdict_page, verdict))
+
+        self._ask(
+            f"What is {asked.name} from this step?", "", asked.judge, reveal, "Within 5% counts. Type ? to give up."
+        )
+
+    # Asking
+
+    def action_select(self, by: int) -> None:
+        self.show(self.scene.but(selected=self.graph_pane.neighbour(by)))
+
+    def action_why(self) -> None:
+        self.show(self.scene.but(selected=self.scene.subject.id))
+
+    def on_graph_pane_clicked(self, click: GraphPane.Clicked) -> None:
+        self.show(self.scene.but(selected=click.node))
+        if click.is_double:
+            self.action_open()
+
+    def action_dismiss(self) -> None:
+        self._stop_job()
+        self.clear_notifications()
+        self.show(self.scene.but(selected=None))
+
+    def action_next_cut(self) -> None:
+        self._jump([node.id for node in reversed(self.scene.walk.nodes) if node.is_cut], "Nothing cuts this graph.")
+
+    def action_next_finding(self) -> None:
+        walk = self.scene.walk
+        self._jump(
+            list(dict.fromkeys(walk.graph[finding.node].id for finding in walk.findings)), "There are no findings."
+        )
+
+    def action_search(self) -> None:
+        def search(query: str) -> None:
+            self._query = query
+            if query:
+                self.action_next_hit()
+
+        self._ask("Search by name, op, expression or reason", self._query, str, search, "n goes on to the next hit.")
+
+    def action_next_hit(self) -> None:
+        if self._query:
+            self._jump(moves.matches(self.scene.walk, self._query), f"No node matches {self._query}")
+        else:
+            self.action_search()
+
+    def _jump(self, ids: list[int], if_none: str) -> None:
+        if ids:
+            self.show(moves.jumped(self.scene, moves.following(self.scene, ids)))
+        else:
+            self.say(if_none)
+
+    # Viewing
+
+    def action_open(self) -> None:
+        scene = self.scene
+        if scene.awaits_guess and scene.selected is None:
+            self._guess()
+        elif scene.subject.folds is None:
+            self.say(f"{scene.subject.label} is not folded. Nodes marked ⊞ open.")
+        else:
+            self.show(moves.refolded(scene, scene.stage.closed - {scene.subject.folds}))
+
+    def action_close(self) -> None:
+        node = self.scene.subject
+        if node.group is None:
+            self.say(f"{node.label} is not inside a loop, a function or a composite.")
+        else:
+            self.show(moves.refolded(self.scene, self.scene.stage.closed | {node.group}))
+
+    def action_open_all(self) -> None:
+        stage = self.scene.stage
+        composites = frozenset(group.id for group in stage.walk.groups if group.kind == "composite")
+        overview = stage.walk.overview(backward=stage.mode == "ops")
+        self.show(moves.refolded(self.scene, overview if stage.closed <= composites else composites))
+
+    def action_mode(self) -> None:
+        mode = NEXT_MODE[self.scene.stage.mode]
+        # The backward graph holds every answer, so predict mode passes it by.
+        self.show(moves.in_mode(self.scene, "all" if mode == "ops" and self.scene.is_predicting else mode))
+
+    def action_layout(self) -> None:
+        if not self.graph_pane.switch_layout():
+            self.say("This graph is too large or too tangled for boxes. Fold part of it with backspace.")
+
+    def action_page(self, by: int) -> None:
+        pane = self.focused if isinstance(self.focused, Pane) else self.graph_pane
+        pane.scroll_relative(y=by * max(pane.size.height - 1, 1), animate=False)
+
+    def action_switch_theme(self) -> None:
+        self.theme = (theme.LIGHT if self.current_theme.dark else theme.DARK).name
+        self.show(self.scene)
+
+    def action_plot(self) -> None:
+        self._read(functools.partial(plot_page, self.scene))
+
+    def action_help(self) -> None:
+        self._read(help_page)
+
+    # Dialogs are imported on first use, which keeps their widgets out of the time to the first screen.
+
+    def _read(self, write: Callable[[Size], Page]) -> None:
+        from gradwalk.tui.dialogs import Reader
+
+        self.show(self.scene)
+        self.push_screen(Reader(write))
+
+    def _ask(
+        self, question: str, value: str, read: Callable[[str], str], then: Callable[[str], None], hint: str
+    ) -> None:
+        from gradwalk.tui.dialogs import Form
+
+        self.show(self.scene)
+        self.push_screen(
+            Form(question, {"": value}, read, hint), lambda answer: None if answer is None else then(answer)
+        )
+
+    def _experiment(self, name: str) -> None:
+        from gradwalk.tui import experiments
+
+        self.show(self.scene)
+        self._start_job(functools.partial(getattr(experiments, name), self))
+
+    def action_what_if(self) -> None:
+        self._experiment("what_if")
+
+    def action_nudge(self) -> None:
+        self._experiment("nudge")
+
+    def action_expression(self) -> None:
+        self._experiment("expression")
+
+    def action_kernel(self) -> None:
+        self._experiment("kernel")
+
+    def action_export(self) -> None:
+        self._experiment("export")
+
+    # Running the user's code again
+
+    def source_for(self, what: str) -> Source:
+        if self.source is None:
+            raise GradwalkError(
+                f"{what} needs to run the code again, and this walk came without it. Open the script: gradwalk SCRIPT"
+            )
+        return self.source
+
+    def action_reload(self) -> None:
+        async def reload() -> None:
+            source = self._script or self.source_for("A reload").but(edits={})
+            self._saved = self._save_times()
+            is_same_code = self.source is not None and self.source.text == source.text
+            await self.rerun(source, f"Running {os.path.basename(source.path)}", keep_place=is_same_code)
+
+        self._start_job(reload)
+
+    def _save_times(self) -> dict[str, float | None]:
+        """When the script, and each file that the walk points into, was last written."""
+        if self.source is None or self.source.text is not None:
+            return {}
+        return {path: _save_time(path) for path in (self.source.path, *self.scene.walk.sources)}
+
+    def _reload_if_saved(self) -> None:
+        if len(self.screen_stack) == 1 and any(_save_time(path) != then for path, then in self._saved.items()):
+            self._saved = self._save_times()
+            self.action_reload()
+
+    async def rerun(self, source: Source, message: str, keep_place: bool = True) -> None:
+        """Show the walk of `source`. If it gives none, keep the graph on show and say why."""
+        try:
+            walk = await self.wait_for(message, source.walk)
+        except SourceError as error:
+            self.problem = str(error)
+            self.show(self.scene.but(selected=None))
+            return
+        self.source, self.kernels, self.problem = source, None, None
+        self.show(moves.carried_over(self.scene, walk) if keep_place else Scene.opening(walk))
+        times = self._save_times()  # A save during the run must still be noticed, so the earlier times stand.
+        self._saved = {path: self._saved.get(path, now) for path, now in times.items()}
+
+    async def wait_for(self, message: str, work: Callable[[], Result]) -> Result:
+        """Do slow work, with its progress in the bottom line."""
+        job = self._job = message, time.monotonic()
+        self._spinner.resume()
+        self._show_bars()
+        try:
+            return await in_background(work)
+        finally:
+            if self._job is job and self.is_running:
+                self._job = None
+                self._spinner.pause()
+                self._show_bars()
+
+    def _start_job(self, job: Callable[[], Awaitable[None]]) -> None:
+        """One job runs at a time. If it fails, its message is shown."""
+
+        async def run() -> None:
+            try:
+                await job()
+            except (GradwalkError, OSError) as error:
+                self.say(str(error))
+
+        self._stop_job()
+        self.run_worker(run, group="job")  # type: ignore[arg-type]
+
+    def _stop_job(self) -> None:
+        self.workers.cancel_group(self, "job")
+        cancel_runs()
+
+
+def _save_time(path: str) -> float | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:  # Some editors save by removing the file and writing a new one.
+        return None

@@ -1,0 +1,77 @@
+"""The line at the top of the screen, and the key hints at the bottom."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from textual.geometry import Size
+
+from gradwalk.tui.arrays import short
+from gradwalk.tui.pane import Page
+from gradwalk.tui.scene import Scene
+from gradwalk.tui.text import Part, clipped, line
+
+MOST_DOTS = 6
+TRACK = 16
+
+
+def top_bar(scene: Scene, tags: list[str], room: Size) -> Page:
+    """What is on show and how far the walk has got. `tags` name anything unusual, such as a what-if."""
+    walk, (count, stops) = scene.walk, scene.counter
+    loss = walk.graph[walk.graph.output]
+    stop = "step" if scene.step else "op" if scene.stage.mode == "ops" else "forward"
+    counter = (f"{stop} {count} of {stops}", "current")
+    findings = len(walk.findings)
+    verdict = (f"   {findings} finding{'s' * (findings > 1)}", "cut") if findings else ""
+    badges = line(*(line("  ", (f" {tag} ", "badge")) for tag in tags))
+    left = line(("gradwalk  ", "key"), clipped((walk.title, "strong"), room.width // 4), badges)
+    left = line(left, "   ", clipped(loss.name or "loss", 16), f" = {short(loss.value, 16)}")
+    right = line(counter, "  ", _track(count, stops), verdict)
+    if left.cell_len + right.cell_len + 2 > room.width:
+        right = line(counter, verdict)
+    return Page("", [line(clipped(left, room.width - right.cell_len - 2, pad=True), "  ", right)])
+
+
+def _track(count: int, stops: int) -> Text:
+    if stops <= MOST_DOTS:
+        return line(("●━━" * (count - 1), "live"), ("◉", "current"), ("──○" * (stops - count), "faint"))
+    done = (count - 1) * (TRACK - 1) // (stops - 1)
+    return line(("━" * done, "live"), ("◉", "current"), ("─" * (TRACK - 1 - done), "faint"))
+
+
+def key_hints(scene: Scene, is_playing: bool, room: Size) -> Page:
+    """As many of the keys that matter now as fit. Help and quit always do."""
+    node = scene.subject
+    hints = [
+        ("←→", "step", True),
+        ("enter", "guess", scene.awaits_guess),
+        ("space", "pause" if is_playing else "play", not scene.is_predicting),
+        ("↑↓", "select", True),
+        ("enter", "open", node.folds is not None and not scene.awaits_guess),
+        ("bksp", "close", node.group is not None),
+        ("w", "why", scene.selected is None),
+        ("i", "what if", node.input_key is not None),
+        ("d", "nudge", node.input_key is not None),
+        ("c", "next cut", "cut" in scene.stage.pruned_lines.values()),
+        ("f", "finding", bool(scene.walk.findings)),
+        ("p", "predict", True),
+        ("m", "mode", True),
+        ("v", "layout", True),
+        ("e", "export", True),
+        ("/", "search", True),
+    ]
+    text, end = line(), line(*_hint("?", "help"), *_hint("q", "quit"))
+    for key, words, applies in hints:
+        longer = line(text, *_hint(key, words))
+        if applies and longer.cell_len + end.cell_len - 3 <= room.width:
+            text = longer
+    return Page("", [line(text, end)])
+
+
+def progress_bar(message: str, seconds: float, room: Size) -> Page:
+    spinner = "◐◓◑◒"[int(seconds * 5) % 4]
+    end = line((f"  {seconds:.0f} s   ", "faint"), *_hint("esc", "cancel"), *_hint("q", "quit"))
+    return Page("", [line(clipped((f"{spinner} {message}…", "current"), room.width - end.cell_len), end)])
+
+
+def _hint(key: str, words: str) -> tuple[Part, Part]:
+    return (key, "key"), (f" {words}   ", "faint")

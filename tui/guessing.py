@@ -1,0 +1,45 @@
+"""Predict mode's question about a step, and its verdict on the guess."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gradwalk import GradwalkError
+from gradwalk.model.values import first_index, index_text, magnitude, number
+from gradwalk.script.expression import parse_value
+from gradwalk.tui.scene import Scene
+from gradwalk.tui.symbols import Symbols
+
+TOLERANCE = 0.05
+
+
+class Question(NamedTuple):
+    name: str
+    answer: float
+
+    def judge(self, typed: str) -> str:
+        if typed == "?":
+            return f"{self.name} is {number(self.answer)}."
+        value = parse_value(typed or "[]")
+        if value.size != 1:
+            raise GradwalkError("Type one number, or ? to see the answer.")
+        guess = float(value.flat[0])
+        if math.isclose(guess, self.answer, rel_tol=TOLERANCE) or (math.isnan(guess) and math.isnan(self.answer)):
+            return f"✓ Right: {self.name} is {number(self.answer)}."
+        hint = " Check the sign." if math.isclose(-guess, self.answer, rel_tol=TOLERANCE) else ""
+        return f"✗ You said {number(guess)}, but {self.name} is {number(self.answer)}.{hint}"
+
+
+def question(scene: Scene) -> Question:
+    """About the step's first share. Of an array it asks for one element: the largest, which is seldom a dull 0."""
+    assert scene.step
+    share = scene.step.shares[0]
+    name = Symbols(scene.graph, scene.current).derivative(share.input)
+    value = share.total if share.value is None else share.value
+    if not isinstance(value, np.ndarray) or not value.size:
+        return Question(f"the largest size in {name}", magnitude(value))
+    index = first_index(np.abs(value))
+    return Question(name + index_text(index), float(value[index]))

@@ -1,0 +1,123 @@
+"""Draw any graph with one node to a row. Each value runs down its own lane as far as its last user."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from gradwalk.model import Edge
+from gradwalk.model.wording import MARKS
+from gradwalk.tui import looks
+from gradwalk.tui.looks import DOWN, LEFT, RIGHT, UP
+from gradwalk.tui.scene import Scene
+from gradwalk.tui.stage import Stage
+from gradwalk.tui.text import clipped, line
+
+Holders = tuple[int | None, ...]  # For each lane, the node whose value runs in it.
+
+
+class Row(NamedTuple):
+    node: int
+    lane: int
+    above: Holders
+    below: Holders
+
+
+class Lanes:
+    """Layout takes linear time, because the lanes are limited: values that find none free share a dotted one."""
+
+    def __init__(self, stage: Stage, width: int) -> None:
+        self.width = width
+        self._most = max(width // 7, 3)
+        self._incoming: dict[int, dict[int, Edge]] = {id: {} for id in stage.nodes}
+        self._last: dict[int, Edge] = {}
+        self._last_live: dict[int, Edge] = {}
+        for edge in stage.edges:
+            self._incoming[edge.user][edge.input] = self._last[edge.input] = edge
+            if edge.kind == "live":
+                self._last_live[edge.input] = edge
+        self.order = self._ordered()
+        self._row_of = {id: y for y, id in enumerate(self.order)}
+        self._rows = self._laid_out()
+        self._count = max(max(len(row.above), len(row.below), row.lane + 1) for row in self._rows)
+        self.height = len(self._rows)
+        room = width - 2 * self._count - 2
+        longest = max(
+            cell_len(node.label) + len(node.op) * bool(node.name and node.inputs) for node in stage.nodes.values()
+        )
+        self._title_width = min(longest + 5, room * 9 // 20 if room < 40 else room // 2)
+
+    def _ordered(self) -> list[int]:
+        """The order of computing, except that each input waits until just before its first user."""
+        order: dict[int, None] = {}
+        for id, sources in self._incoming.items():
+            if sources or id not in self._last:
+                order.update(dict.fromkeys([*sources, id]))
+        return list(order)
+
+    def _laid_out(self) -> list[Row]:
+        rows = []
+        above: Holders = ()
+        for id in self.order:
+            below = [None if x is not None and self._last[x].user == id else x for x in above]
+            freed = [lane for lane, holder in enumerate(above) if holder != below[lane]]
+            lane = freed[0] if freed else [*below, None].index(None)
+            if id in self._last and lane < self._most:
+                below[lane : lane + 1] = [id]
+            rows.append(Row(id, lane, above, tuple(below)))
+            above = rows[-1].below
+        return rows
+
+    def rows_of(self, id: int) -> range:
+        return range(self._row_of[id], self._row_of[id] + 1)
+
+    def node_at(self, x: int, y: int) -> int | None:
+        return self.order[y] if 0 <= y < self.height else None
+
+    def line(self, y: int, scene: Scene) -> Text:
+        node = scene.graph[self.order[y]]
+        style = looks.style(scene, node)
+        is_selected = node.id == scene.selected
+        pointer = "▶ " if node.id == scene.current.id else "▷ " if is_selected else "  "
+        title = clipped(
+            (looks.title(scene, node, self._title_width), "selected" if is_selected else style), self._title_width
+        )
+        start = line((pointer, style), self._wires(y, scene), title, " " * (self._title_width - title.cell_len + 1))
+        room = self.width - start.cell_len
+        return line(start, clipped((looks.state(scene, node, room), "faint" if style == "plain" else style), room))
+
+    def _wires(self, y: int, scene: Scene) -> Text:
+        row = self._rows[y]
+        node = scene.graph[row.node]
+        incoming = self._incoming[row.node]
+        joins = {lane: incoming[holder] for lane, holder in enumerate(row.above) if holder in incoming}
+        if len(joins) < len(incoming):
+            joins[self._most] = next(edge for source, edge in incoming.items() if source not in row.above)
+        text = line()
+        for lane in range(self._count):
+            # The horizontal wire on either side of this lane carries the edges that join from beyond it.
+            left = [edge for x, edge in joins.items() if x < lane <= row.lane or row.lane < lane <= x]
+            right = [edge for x, edge in joins.items() if x <= lane < row.lane or row.lane <= lane < x]
+            holder = row.above[lane] if lane < len(row.above) else None
+            onward = [] if holder is None else self._onward(holder, y, scene)
+            if lane == row.lane:
+                text.append(MARKS[node.role], looks.style(scene, node))
+            elif lane == self._most:
+                text.append("┊", "faint")
+            elif lane in joins:
+                pen = looks.pen(scene, [joins[lane], *onward])
+                text.append(pen.glyphs[UP + DOWN * bool(onward) + LEFT * bool(left) + RIGHT * bool(right)], pen.style)
+            else:
+                pen = looks.pen(scene, onward or right)
+                text.append(pen.glyphs[UP + DOWN if onward else (LEFT + RIGHT) * bool(right)], pen.style)
+            pen = looks.pen(scene, right)
+            text.append(pen.glyphs[(LEFT + RIGHT) * bool(right)], pen.style)
+        return text
+
+    def _onward(self, source: int, y: int, scene: Scene) -> list[Edge]:
+        """Of the edges that a lane carries below row `y`, the few that can decide its look. It may carry thousands."""
+        users = [user for user in (scene.current.id, scene.lit.get(source)) if user in self._incoming]
+        edges = [self._last[source], self._last_live.get(source), *(self._incoming[x].get(source) for x in users)]
+        return [edge for edge in edges if edge and self._row_of[edge.user] > y]

@@ -1,0 +1,135 @@
+"""Write out why the selected node gets the gradient that it does or, with none selected, what the walk found."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual.geometry import Size
+
+from gradwalk.model import Finding, Node, wording
+from gradwalk.tui.arrays import block
+from gradwalk.tui.pane import Page
+from gradwalk.tui.scene import Scene
+from gradwalk.tui.text import Part, beside, clipped, line, verbatim, wrapped
+
+
+def why_page(scene: Scene, room: Size) -> Page:
+    walk = scene.walk
+    if scene.selected is not None:
+        return (
+            _about_op(scene, room)
+            if scene.explanation is None
+            else _about(scene, scene.explanation, scene.subject, room)
+        )
+    if scene.is_predicting:
+        text = "Each step hides its result until you have guessed it. Press enter to guess, and p to stop."
+        return Page(("Predict mode", "strong"), wrapped(text, room.width))
+    if walk.findings:
+        return _finding(scene, walk.findings[0], room)
+    hint = ("Select a node with ↑ ↓ or a click, to see how the gradient reaches it.", "faint")
+    return Page(
+        ("No findings", "strong"),
+        _spaced([wrapped(f"{scene.stage.headline}.", room.width), wrapped(hint, room.width)], room),
+    )
+
+
+def problem_page(message: str, room: Size) -> Page:
+    """A run that failed. A traceback's last line matters most, so it comes first."""
+    *before, last = message.rstrip().split("\n")
+    lines = verbatim(last, room.width, "cut") + verbatim("\n".join(before), room.width) * bool(before)
+    return Page(("✗ The run failed", "cut"), lines, ("last good graph kept", "faint"))
+
+
+def verdict_page(verdict: str, room: Size) -> Page:
+    """How a guess went."""
+    lines = wrapped((verdict, "cut" if verdict.startswith("✗") else "lit"), room.width)
+    return Page(("Your guess", "strong"), [*lines, *wrapped(("Press → for the next step.", "faint"), room.width)])
+
+
+def _finding(scene: Scene, finding: Finding, room: Size) -> Page:
+    node = scene.walk.find(finding.node)
+    if finding.kind == "no_gradient":
+        return _about(scene, scene.stage.first_explanation, node, room)
+    hint = wrapped(("Press f to go there.", "faint"), room.width)
+    return Page(
+        (f"! {finding.title}", "cut"),
+        _spaced([wrapped(finding.message, room.width), hint], room),
+        (finding.kind, "faint"),
+    )
+
+
+def _about(scene: Scene, explanation: wording.Explanation, node: Node, room: Size) -> Page:
+    width = room.width
+    fix = explanation.fix
+    if node.reason:
+        said = f"{explanation.text} {fix}"
+        others = [x.message for x in scene.walk.findings if x.node == node.id and x.kind != "no_gradient"]
+        fix = " ".join([fix, *(message for message in others if not message.startswith(said[:40]))])
+    elif scene.is_predicting:
+        fix = ""  # The findings about a live node tell its gradient.
+    parts = [
+        wrapped(explanation.text, width),
+        _path(scene, explanation.path, width),
+        wrapped((fix.strip(), "strong"), width),
+    ]
+    if scene.selected is not None:
+        parts.append(list(_numbers(scene, node, room)))
+    note = (f"pruned: {node.reason}", "cut") if node.reason else ("live", "live")
+    return Page((explanation.question, "strong"), _spaced(parts, room), note)
+
+
+def _about_op(scene: Scene, room: Size) -> Page:
+    node, full = scene.subject, scene.walk.full
+    rule = (
+        "the backward pass"
+        if node.origin is None
+        else f"the backward rule of {wording.called(full, full[node.origin])}"
+    )
+    text = f"{node.label} is {'read by' if node.reason else 'computed by'} {rule}."
+    return Page(
+        (node.label, "strong"),
+        _spaced([wrapped(text, room.width), list(_numbers(scene, node, room))], room),
+        (node.op, "faint"),
+    )
+
+
+def _path(scene: Scene, path: tuple[int, ...], width: int) -> list[Text]:
+    """`b ╌╌ add ╌╌ pick ✗ index ━━ loss`. A long path keeps its ends and its cuts."""
+    if len(path) < 2:
+        return []
+    whole = scene.walk.graph if path[0] in scene.walk.graph else scene.walk.full
+    text = line()
+    for kept in (4, 2, 1):
+        middle = [whole[id] for id in path[kept:-kept][:200]]
+        cuts = [node for node in middle if node.is_cut][:2]
+        nodes = [*(whole[id] for id in path[:kept]), *cuts, *(whole[id] for id in path[kept:][-kept:])]
+        parts: list[Part] = []
+        for node, after in itertools.pairwise([*nodes, None]):
+            assert node
+            style = "cut" if node.is_cut else "faint" if node.reason else "live"
+            parts.append(clipped((node.name or node.op, style), 20))
+            if after:
+                link = " ✗ " if node.is_cut else " ╌╌ " if node.reason else " ━━ "
+                parts.append((link if node.id in after.inputs else f"{link}… ", style))
+        text = line(*parts)
+        if text.cell_len <= width:
+            break
+    return wrapped(text, width)
+
+
+def _numbers(scene: Scene, node: Node, room: Size) -> Iterator[Text]:
+    half, height = room.width // 2 - 2, max(room.height - 8, 2)
+    columns = [[line((f"value, {node.dtype}", "faint")), *block(node.value, half, height)]]
+    is_known = not scene.is_predicting or scene.has_visited(node.id)
+    if node.grad is not None and is_known:
+        columns.append([line(("final gradient", "faint")), *block(node.grad, half, height, "live")])
+    yield from beside(columns, 3)
+
+
+def _spaced(parts: list[list[Text]], room: Size) -> list[Text]:
+    """The parts in turn, with blank lines between them if there is room."""
+    parts = [part for part in parts if part]
+    gap = [line()] if sum(map(len, parts)) + len(parts) - 1 <= room.height else []
+    return [row for part in parts for row in (*gap, *part)][len(gap) :]

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-import os
 import time
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import BindingType
@@ -14,15 +13,14 @@ from textual.containers import Grid
 from textual.geometry import Size
 from textual.screen import Screen
 
-from gradwalk import GradwalkError
 from gradwalk.model import Walk
-from gradwalk.script.source import KernelText, Source, SourceError, cancel_runs
+from gradwalk.script.source import Source
 from gradwalk.tui import bars, moves, theme
 from gradwalk.tui.graph_pane import GraphPane
-from gradwalk.tui.jobs import in_background
 from gradwalk.tui.keys import KEYS, help_page
 from gradwalk.tui.pane import Bar, Page, Pane, TextPane
 from gradwalk.tui.plot_page import plot_page
+from gradwalk.tui.runner import Runner
 from gradwalk.tui.scene import Scene
 from gradwalk.tui.source_pane import SourcePane
 from gradwalk.tui.stage import Mode
@@ -30,9 +28,9 @@ from gradwalk.tui.step_page import step_page
 from gradwalk.tui.text import printable
 from gradwalk.tui.why_page import problem_page, verdict_page, why_page
 
-Result = TypeVar("Result")
 SECONDS_PER_STEP = 1.2
-SECONDS_BETWEEN_LOOKS = 0.4  # At the script, to see if it was saved.
+SECONDS_PER_TICK = 0.25
+HEIGHTS = [(0, "-short"), (28, "-medium"), (38, "-tall")]  # The classes that app.tcss lays out.
 NEXT_MODE: dict[Mode, Mode] = {"all": "live", "live": "ops", "ops": "all"}
 
 
@@ -41,19 +39,15 @@ class WalkApp(App[None]):
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [*KEYS]
-    VERTICAL_BREAKPOINTS: ClassVar[list[tuple[int, str]]] = [(0, "-short"), (28, "-medium"), (38, "-tall")]
+    VERTICAL_BREAKPOINTS = HEIGHTS
 
     def __init__(self, walk: Walk, source: Source | None = None) -> None:
         super().__init__()
         self.scene = Scene.opening(walk)
-        self.source = self._script = source  # What made this walk, and what the app was started on.
-        self.kernels: dict[int, tuple[KernelText, ...]] | None = None
+        self.runner = Runner(self, source)
         self.typed_expression = ""
         self.is_playing = False
-        self.problem: str | None = None  # Why the latest run gave no walk.
         self._query = ""
-        self._job: tuple[str, float] | None = None  # What is being waited for, and since when.
-        self._saved = self._save_times()
         self.graph_pane, self.source_pane = GraphPane(self.scene), SourcePane(self.scene)
         self.step_pane, self.why_pane, self.plot_pane = TextPane(id="step"), TextPane(id="why"), TextPane(id="plot")
         self.top_bar, self.bottom_bar = Bar(), Bar()
@@ -68,12 +62,20 @@ class WalkApp(App[None]):
 
     def on_mount(self) -> None:
         self._player = self.set_interval(SECONDS_PER_STEP, self._play_on, pause=True)
-        self._spinner = self.set_interval(0.2, self._show_bars, pause=True)
-        self.set_interval(SECONDS_BETWEEN_LOOKS, self._reload_if_saved)
+        self.set_interval(SECONDS_PER_TICK, self._tick)
         self.show(self.scene)
 
     def on_unmount(self) -> None:
-        cancel_runs()
+        self.runner.stop()
+
+    def _tick(self) -> None:
+        if len(self.screen_stack) == 1:  # A form asks about the walk on show, so a reload waits for it to close.
+            self.runner.reload_if_saved()
+        if self.runner.waiting:
+            self.show_bars()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "command_palette" or len(self.screen_stack) == 1
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for key in KEYS:
@@ -92,21 +94,21 @@ class WalkApp(App[None]):
         self.source_pane.show(scene)
         self.step_pane.show(functools.partial(step_page, scene))
         self.plot_pane.show(functools.partial(plot_page, scene))
-        if self.problem and scene.selected is None:
-            self.report(functools.partial(problem_page, self.problem))
+        if self.runner.problem and scene.selected is None:
+            self.report(functools.partial(problem_page, self.runner.problem))
         else:
             self.report(functools.partial(why_page, scene))
-        self._show_bars()
+        self.show_bars()
 
-    def _show_bars(self) -> None:
+    def show_bars(self) -> None:
         tags = {
-            "✗ out of date": self.problem,
-            "what-if: r undoes": self.source and self.source.edits,
+            "✗ out of date": self.runner.problem,
+            "what-if: r undoes": self.runner.source and self.runner.source.edits,
             "predict": self.scene.is_predicting,
         }
         self.top_bar.show(functools.partial(bars.top_bar, self.scene, [tag for tag, is_on in tags.items() if is_on]))
-        if self._job:
-            self.bottom_bar.show(functools.partial(bars.progress_bar, self._job[0], time.monotonic() - self._job[1]))
+        if wait := self.runner.waiting:
+            self.bottom_bar.show(functools.partial(bars.progress_bar, wait.message, time.monotonic() - wait.since))
         else:
             self.bottom_bar.show(functools.partial(bars.key_hints, self.scene, self.is_playing))
 
@@ -144,7 +146,7 @@ class WalkApp(App[None]):
             self.action_go("backward" if self.scene.graph.steps else "forward")
         self.is_playing = True
         self._player.reset()
-        self._show_bars()
+        self.show_bars()
 
     def _play_on(self) -> None:
         scene = self.scene.at(self.scene.position + 1)
@@ -157,12 +159,11 @@ class WalkApp(App[None]):
     def _guess(self) -> None:
         from gradwalk.tui.guessing import question
 
-        asked_in, asked = self.scene, question(self.scene)
+        scene, asked = self.scene, question(self.scene)
 
         def reveal(verdict: str) -> None:
-            if self.scene is asked_in:  # The script may have been saved meanwhile.
-                self.show(asked_in.but(guessed=asked_in.position + 1).at(asked_in.position))
-                self.report(functools.partial(verdict_page, verdict))
+            self.show(scene.but(guessed=scene.position + 1).at(scene.position))
+            self.report(functools.partial(verdict_page, verdict))
 
         self._ask(
             f"What is {asked.name} from this step?", "", asked.judge, reveal, "Within 5% counts. Type ? to give up."
@@ -182,7 +183,7 @@ class WalkApp(App[None]):
             self.action_open()
 
     def action_dismiss(self) -> None:
-        self._stop_job()
+        self.runner.stop()
         self.clear_notifications()
         self.show(self.scene.but(selected=None))
 
@@ -280,101 +281,15 @@ class WalkApp(App[None]):
             Form(question, {"": value}, read, hint), lambda answer: None if answer is None else then(answer)
         )
 
-    def _experiment(self, name: str) -> None:
+    def action_experiment(self, name: str) -> None:
+        """Start the function of this name in experiments.py."""
         from gradwalk.tui import experiments
 
         self.show(self.scene)
-        self._start_job(functools.partial(getattr(experiments, name), self))
-
-    def action_what_if(self) -> None:
-        self._experiment("what_if")
-
-    def action_nudge(self) -> None:
-        self._experiment("nudge")
-
-    def action_expression(self) -> None:
-        self._experiment("expression")
-
-    def action_kernel(self) -> None:
-        self._experiment("kernel")
-
-    def action_export(self) -> None:
-        self._experiment("export")
-
-    # Running the user's code again
-
-    def source_for(self, what: str) -> Source:
-        if self.source is None:
-            raise GradwalkError(
-                f"{what} needs to run the code again, and this walk came without it. Open the script: gradwalk SCRIPT"
-            )
-        return self.source
+        if self.runner.waiting:
+            self.say(f"{self.runner.waiting.message}. Wait for that, or press esc to cancel it.")
+        else:
+            self.runner.start(functools.partial(getattr(experiments, name), self))
 
     def action_reload(self) -> None:
-        async def reload() -> None:
-            source = self._script or self.source_for("A reload").but(edits={})
-            self._saved = self._save_times()
-            is_same_code = self.source is not None and self.source.text == source.text
-            await self.rerun(source, f"Running {os.path.basename(source.path)}", keep_place=is_same_code)
-
-        self._start_job(reload)
-
-    def _save_times(self) -> dict[str, float | None]:
-        """When the script, and each file that the walk points into, was last written."""
-        if self.source is None or self.source.text is not None:
-            return {}
-        return {path: _save_time(path) for path in (self.source.path, *self.scene.walk.sources)}
-
-    def _reload_if_saved(self) -> None:
-        if len(self.screen_stack) == 1 and any(_save_time(path) != then for path, then in self._saved.items()):
-            self._saved = self._save_times()
-            self.action_reload()
-
-    async def rerun(self, source: Source, message: str, keep_place: bool = True) -> None:
-        """Show the walk of `source`. If it gives none, keep the graph on show and say why."""
-        try:
-            walk = await self.wait_for(message, source.walk)
-        except SourceError as error:
-            self.problem = str(error)
-            self.show(self.scene.but(selected=None))
-            return
-        self.source, self.kernels, self.problem = source, None, None
-        self.show(moves.carried_over(self.scene, walk) if keep_place else Scene.opening(walk))
-        times = self._save_times()  # A save during the run must still be noticed, so the earlier times stand.
-        self._saved = {path: self._saved.get(path, now) for path, now in times.items()}
-
-    async def wait_for(self, message: str, work: Callable[[], Result]) -> Result:
-        """Do slow work, with its progress in the bottom line."""
-        job = self._job = message, time.monotonic()
-        self._spinner.resume()
-        self._show_bars()
-        try:
-            return await in_background(work)
-        finally:
-            if self._job is job and self.is_running:
-                self._job = None
-                self._spinner.pause()
-                self._show_bars()
-
-    def _start_job(self, job: Callable[[], Awaitable[None]]) -> None:
-        """One job runs at a time. If it fails, its message is shown."""
-
-        async def run() -> None:
-            try:
-                await job()
-            except (GradwalkError, OSError) as error:
-                self.say(str(error))
-
-        self._stop_job()
-        self.run_worker(run, group="job")  # type: ignore[arg-type]
-
-    def _stop_job(self) -> None:
-        self.workers.cancel_group(self, "job")
-        cancel_runs()
-
-
-def _save_time(path: str) -> float | None:
-    try:
-        return os.stat(path).st_mtime_ns
-    except OSError:  # Some editors save by removing the file and writing a new one.
-        return None
+        self.runner.start(self.runner.reload)

@@ -63,7 +63,7 @@ def block(value: Value | None, width: int, height: int, style: str = "plain") ->
             rows = _matrix(np.atleast_2d(value), digits)
             if len(rows) <= height + 1 and len(rows[0]) <= width:
                 return [line((row, style)) for row in rows]
-    return heat_map(summary(value), width, height, style)
+    return heat_map(value, width, height, style)
 
 
 def _matrix(value: np.ndarray, digits: int) -> list[str]:
@@ -72,9 +72,10 @@ def _matrix(value: np.ndarray, digits: int) -> list[str]:
     return [f"[{', '.join(map(str.rjust, row, widths))}]" for row in cells]
 
 
-def heat_map(facts: Summary, width: int, height: int, style: str = "plain") -> list[Text]:
+def heat_map(value: Value, width: int, height: int, style: str = "plain") -> list[Text]:
     """Denser shades are higher. Zero is ·, NaN is ! and an infinity is ∞."""
-    grid = _shrunk(_shrunk(facts.grid, max(height, 1)).T, max(width, 1)).T
+    facts = summary(value)
+    grid = _sampled(value, max(height, 1), max(width, 1))
     repeat = 2 if 2 * grid.shape[1] <= width else 1
     picture = [line(*((_shade(x, facts) * repeat, style if math.isfinite(x) else "cut") for x in row)) for row in grid]
     low, high = number(facts.low, 2), number(facts.high, 2)
@@ -87,8 +88,22 @@ def heat_map(facts: Summary, width: int, height: int, style: str = "plain") -> l
     return picture + [row for text in captions for row in wrapped((text, "faint"), width)]
 
 
+def _sampled(value: Value, rows: int, columns: int) -> np.ndarray:
+    """Evenly spaced elements, so that upstream × local = downstream holds from cell to cell of their maps.
+
+    Sampling could miss a NaN, an infinity or the few elements that are not zero. Those show all the same.
+    """
+    extremes = _shrunk(_shrunk(summary(value).grid, rows).T, columns).T
+    if isinstance(value, Summary):
+        return extremes
+    flat = value.reshape(-1, value.shape[-1])
+    spots = [np.arange(count) * size // count for count, size in zip(extremes.shape, flat.shape, strict=True)]
+    samples = flat[np.ix_(*spots)].astype(float)
+    return np.where(np.isfinite(extremes), samples, extremes) if samples.any() else extremes
+
+
 def _shrunk(grid: np.ndarray, most: int) -> np.ndarray:
-    """At most this many rows. Each keeps the most extreme of the rows it replaces, so a NaN stays in sight."""
+    """At most this many rows. Each keeps the most extreme of the rows that it replaces."""
     parts = np.array_split(grid, min(most, len(grid)))
     return np.array([part[np.abs(part).argmax(axis=0), np.arange(grid.shape[1])] for part in parts])
 

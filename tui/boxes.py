@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -18,8 +19,22 @@ from gradwalk.tui.text import clipped, line
 
 MOST_NODES = 120
 BOX_WIDTHS = range(32, 17, -1)
-# The four corners, the two sides, and a port in the top, the bottom and the right.
-FRAMES = {"live": "╭╮╰╯─│┴┬├", "current": "╔╗╚╝═║╧╤╟", "cut": "┏┓┗┛━┃┷┯┠", "pruned": "┌┐└┘╌╎┴┬├"}
+
+
+class Frame(NamedTuple):
+    top: tuple[str, str, str]  # The left corner, the right corner, and a port.
+    bottom: tuple[str, str, str]
+    across: str
+    side: str
+    side_port: str
+
+
+FRAMES = {
+    "live": Frame(("╭", "╮", "┴"), ("╰", "╯", "┬"), "─", "│", "├"),
+    "current": Frame(("╔", "╗", "╧"), ("╚", "╝", "╤"), "═", "║", "╟"),
+    "cut": Frame(("┏", "┓", "┷"), ("┗", "┛", "┯"), "━", "┃", "┠"),
+    "pruned": Frame(("┌", "┐", "┴"), ("└", "┘", "┬"), "╌", "╎", "├"),
+}
 
 
 class Boxes:
@@ -108,12 +123,11 @@ class Boxes:
             state = mark + looks.state(scene, node, width - 4 - len(mark))
             has_tag = any(x == box.x + width for x, _, _ in self._tags.get(box.y + 1, ()))
             inside = clipped((state, "faint" if style == "plain" and scene.step else style), width - 4, pad=True)
-            return line((f"{frame[5]} ", style), inside, (f" {frame[8 if has_tag else 5]}", style))
+            return line((f"{frame.side} ", style), inside, (f" {frame.side_port if has_tag else frame.side}", style))
 
-        left, right, port, ports = (
-            (*frame[:2], frame[6], box.top_ports) if row == 0 else (*frame[2:4], frame[7], box.bottom_ports)
-        )
-        border = left + "".join(port if box.x + x in ports else frame[4] for x in range(1, width - 1)) + right
+        left, right, port = frame.top if row == 0 else frame.bottom
+        ports = box.top_ports if row == 0 else box.bottom_ports
+        border = left + "".join(port if box.x + x in ports else frame.across for x in range(1, width - 1)) + right
         if row == 2:
             return line((border, style))
         start = INSET + 1

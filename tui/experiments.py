@@ -30,7 +30,7 @@ MOST_TYPED = 24  # A larger array is not offered for editing element by element.
 
 
 async def what_if(app: WalkApp) -> None:
-    source, node = app.source_for("What-if"), _input(app.scene)
+    source, node = app.runner.source_for("What-if"), _input(app.scene)
     is_small = isinstance(node.value, np.ndarray) and 0 < node.value.size <= MOST_TYPED
     numbers = np.asarray(node.value, int if node.dtype == "bool" else None).tolist() if is_small else ""
     fields = {"value": str(numbers), "dtype": node.dtype, "requires_grad": str(node.is_variable)}
@@ -52,7 +52,7 @@ async def what_if(app: WalkApp) -> None:
     hint = "A single number fills the whole array. Your file is not changed."
     edited = await app.push_screen_wait(Form(f"What if {node.label} were different?", fields, read, hint))
     if edited is not None and edited is not source:
-        await app.rerun(edited, f"Running with {node.label} changed")
+        await app.runner.rerun(edited, f"Running with {node.label} changed")
 
 
 def _input(scene: Scene) -> Node:
@@ -67,7 +67,7 @@ def _input(scene: Scene) -> Node:
 
 
 async def nudge(app: WalkApp) -> None:
-    source, node = app.source_for("A nudge"), _input(app.scene)
+    source, node = app.runner.source_for("A nudge"), _input(app.scene)
     if app.scene.is_predicting:
         raise GradwalkError("A nudge would give the gradient away. Press p to leave predict mode.")
     if not math.prod(node.shape):
@@ -81,7 +81,9 @@ async def nudge(app: WalkApp) -> None:
         )
         index = await app.push_screen_wait(form)
     if index is not None:
-        result = await app.wait_for(f"Nudging {node.label}{index_text(index)}", lambda: source.nudge(node, index))
+        result = await app.runner.wait_for(
+            f"Nudging {node.label}{index_text(index)}", lambda: source.nudge(node, index)
+        )
         app.report(functools.partial(nudge_page, node, index, result))
 
 
@@ -114,7 +116,8 @@ def nudge_page(node: Node, index: tuple[int, ...], result: Nudge, room: Size) ->
         ],
         2,
     )
-    losses = f"Moved by ±{number(result.step, 2)}, the loss goes from {number(result.below, 10)} to {number(result.above, 10)}."
+    below, above = number(result.below, 10), number(result.above, 10)
+    losses = f"Moved by ±{number(result.step, 2)}, the loss goes from {below} to {above}."
     lines = [
         *table,
         *wrapped((verdict, "lit" if agrees else "cut"), room.width),
@@ -124,8 +127,10 @@ def nudge_page(node: Node, index: tuple[int, ...], result: Nudge, room: Size) ->
 
 
 async def expression(app: WalkApp) -> None:
+    backend = app.runner.source.backend if app.runner.source else "auto"
+
     def read(typed: str) -> Source:
-        source = from_line(typed, quiet=True, backend=app.source.backend if app.source else "auto")
+        source = from_line(typed, quiet=True, backend=backend)
         app.typed_expression = typed
         return source
 
@@ -134,17 +139,17 @@ async def expression(app: WalkApp) -> None:
         Form("Type an expression, then its values", {"": app.typed_expression}, read, hint)
     )
     if source is not None:
-        await app.rerun(source, "Running the expression", keep_place=False)
+        await app.runner.rerun(source, "Running the expression", keep_place=False)
 
 
 async def kernel(app: WalkApp) -> None:
-    source, scene = app.source_for("A kernel"), app.scene
+    source, scene = app.runner.source_for("A kernel"), app.scene
     node = scene.subject
-    if app.kernels is None:
-        app.kernels = await app.wait_for("Generating kernels", source.kernels)
+    if app.runner.kernels is None:
+        app.runner.kernels = await app.runner.wait_for("Generating kernels", source.kernels)
     inside = [node.id, *(id for id, shown in scene.graph.stand_ins.items() if shown == node.id)]
     ids = [scene.walk.backward[id].origin for id in inside] if scene.stage.mode == "ops" else inside
-    texts = list({text.cpu: text for id in ids if id is not None for text in app.kernels.get(id, ())}.values())
+    texts = list({text.cpu: text for id in ids if id is not None for text in app.runner.kernels.get(id, ())}.values())
     if not texts:
         raise GradwalkError(f"{node.label} has no kernel: only elementwise ops and their reductions are fused.")
     app.push_screen(Reader(*(functools.partial(kernel_page, scene, texts, device) for device in ("CPU", "CUDA"))))
@@ -187,5 +192,5 @@ async def export(app: WalkApp) -> None:
             raise GradwalkError(f"{path} was left as it is.")
     # The two graphs fold differently, so the user's folding suits only the one on show.
     closed = scene.stage.closed if is_ops == (view == "backward") else None
-    await app.wait_for(f"Writing {path}", lambda: scene.walk.export(path, closed=closed, **views[view]))
+    await app.runner.wait_for(f"Writing {path}", lambda: scene.walk.export(path, closed=closed, **views[view]))
     app.say(f"Wrote {path}")

@@ -34,12 +34,12 @@ SECTIONS = {
         _key("escape", "esc", "dismiss", "Deselect, or cancel a run"),
     ],
     "Experiment": [
-        _key("i", "i", "what_if", "What if: change an input"),
-        _key("d", "d", "nudge", "Nudge: a finite difference"),
-        _key("x", "x", "expression", "Type an expression"),
+        _key("i", "i", "experiment('what_if')", "What if: change an input"),
+        _key("d", "d", "experiment('nudge')", "Nudge: a finite difference"),
+        _key("x", "x", "experiment('expression')", "Type an expression"),
         _key("r", "r", "reload", "Rerun the script as saved"),
-        _key("k", "k", "kernel", "Kernel for CPU and CUDA"),
-        _key("e", "e", "export", "Export a figure or the walk"),
+        _key("k", "k", "experiment('kernel')", "Kernel for CPU and CUDA"),
+        _key("e", "e", "experiment('export')", "Export a figure or the walk"),
     ],
     "View": [
         _key("enter", "enter", "open", "Open a folded node, or guess"),
@@ -52,7 +52,7 @@ SECTIONS = {
         _key("pageup", "pgup", "page(-1)", "Scroll up; tab picks the pane"),
         _key("pagedown", "pgdn", "page(1)", "Scroll down"),
         _key("question_mark", "?", "help", "Help; ctrl+p lists commands"),
-        _key("q", "q", "quit", "Quit"),
+        _key("q,ctrl+c", "q", "quit", "Quit"),
     ],
 }
 KEYS = [key for section in SECTIONS.values() for key in section]

@@ -17,7 +17,7 @@ import numpy as np
 
 from gradwalk.engine.backends.reference import known_value
 from gradwalk.engine.errors import warn
-from gradwalk.engine.forgetting import variables_behind
+from gradwalk.engine.forgetting import cuts_of, variables_behind
 from gradwalk.engine.node import Node, Variable, next_serial
 from gradwalk.engine.op import ESCAPE
 from gradwalk.engine.places import Place, here
@@ -34,6 +34,7 @@ class Escape:
     place: Place
     how: str
     carried: bool  # Whether the value still had a gradient to lose.
+    earlier_cuts: tuple[Node, ...]  # If it had none, what is remembered of why.
     serial: int = dataclasses.field(default_factory=next_serial)
     claimed_by: float = math.inf  # The output of the pass that it belonged to. Later passes ignore it.
 
@@ -110,7 +111,9 @@ def escape(node: Node, how: str) -> np.ndarray:
     value.flags.writeable = False
     if not (node.carries or node.parents or isinstance(node, Variable)):
         return value
-    event = Escape(here(), how, carried=node.carries and not current().no_grad)
+    event = Escape(
+        here(), how, node.carries and not current().no_grad, () if node.carries or node.inputs else cuts_of(node)
+    )
     if node.serial <= _ledger.last_output and not isinstance(node, Variable) and not event.is_silent:
         return value  # A report on a pass that is over, as in `loss.backward(); print(loss.item())`.
     for variable in filter(None, (reference() for reference in variables_behind(node))):
@@ -126,7 +129,7 @@ def escape(node: Node, how: str) -> np.ndarray:
 def escapes_before(output: Node, variables: Iterable[Variable] | None = None) -> dict[Escape, list[Variable]]:
     """The escapes that may have fed `output`, each with the variables behind it. They count for this pass only."""
     found: dict[Escape, list[Variable]] = {}
-    for variable in [v for v in _ledger.variables if v.owner] if variables is None else variables:
+    for variable in [v for v in _ledger.variables if v.owner and not v.is_updated] if variables is None else variables:
         for event in variable.escapes.values():
             if event.serial < output.serial <= event.claimed_by:
                 found.setdefault(event, []).append(variable)
@@ -138,8 +141,10 @@ def escapes_before(output: Node, variables: Iterable[Variable] | None = None) ->
 
 def warn_of_escapes(escapes: dict[Escape, list[Variable]], got_nothing: Callable[[Variable], bool]) -> bool:
     """Warn of each silent escape, and of each spelled one that left a variable with no gradient."""
-    warned = False
+    warned: set[Place] = set()
     for event, variables in escapes.items():
+        if event.place in warned:
+            continue
         if event.is_silent:
             effect = "so the gradient misses that path"
         elif (event.carried or event.how == "if") and any(map(got_nothing, variables)):
@@ -147,5 +152,5 @@ def warn_of_escapes(escapes: dict[Escape, list[Variable]], got_nothing: Callable
         else:
             continue
         warn(f"{event.text} takes a tensor out of the graph, {effect}. {event.advice}", event.place)
-        warned = True
-    return warned
+        warned.add(event.place)
+    return bool(warned)

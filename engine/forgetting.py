@@ -22,7 +22,7 @@ def forget(node: Node) -> None:
     if node.cut and any(source.carries for source in node.inputs):
         node.variables = frozenset().union(*map(variables_behind, node.inputs))
     else:
-        node.earlier_cuts = _one_per_place([cut for source in node.inputs for cut in _cuts_of(source)])
+        node.earlier_cuts = _one_per_place([cut for source in node.inputs for cut in cuts_of(source)])
     node.inputs = ()
 
 
@@ -51,7 +51,7 @@ def _small_union(*sets: References | None) -> References | None:
     return union
 
 
-def _cuts_of(node: Node) -> tuple[Node, ...]:
+def cuts_of(node: Node) -> tuple[Node, ...]:
     if node.earlier_cuts:
         return node.earlier_cuts
     return (node,) if node.inputs or node.variables or isinstance(node, Variable) else ()

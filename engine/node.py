@@ -75,6 +75,7 @@ class Variable(Node):
     """A node that asks for a gradient."""
 
     owner: weakref.ref[Tensor] | None = None  # Whose `.grad` receives it. An argument of `grad` has no owner.
+    is_spent: bool = False  # An argument of a `grad` whose function has returned.
     escapes: dict[Place, Escape] = dataclasses.field(default_factory=dict)
 
     @property
@@ -82,9 +83,9 @@ class Variable(Node):
         return self.owner() if self.owner else None
 
     @property
-    def is_current(self) -> bool:
-        """Whether a Tensor still stands for this node. An in-place update moves the Tensor on to a new one."""
-        return self.holder is not None and self.holder.node is self
+    def is_updated(self) -> bool:
+        """Whether an in-place update has moved its Tensor on to a new node."""
+        return self.holder is not None and self.holder.node is not self
 
 
 by_age = attrgetter("serial")

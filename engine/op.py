@@ -150,6 +150,8 @@ def _keep(x: Array, **params: Any) -> Array:
 # The ops that the engine itself needs. A variable has an input only when it wraps an argument of `grad`.
 CONSTANT = Op("constant", _keep)
 ARGUMENT = Op("argument", _keep)  # What `jit` traces in place of an array.
-VARIABLE = Linear("variable", lambda x, **names: np.asarray(x), (lambda g, out, x, **names: g,), infer=like_first)
+VARIABLE = Linear(
+    "variable", lambda x, **names: np.asarray(x), (lambda g, out, x, **names: g,), infer=like_first, words="pass on"
+)
 ESCAPE = Op("escape", _keep, infer=like_first, cut="escaped")
 DETACH = Op("detach", _keep, infer=like_first, cut="detached")

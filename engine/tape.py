@@ -46,21 +46,24 @@ class Tape:
         self.variables: weakref.WeakSet[Variable] = weakref.WeakSet()
         self.watcher = watcher  # Told of each query.
         self.editor = editor  # May change each input as it is made, to ask "what if?".
-        self._end_of_last_pass = 0
+        self._start = self._end = 0  # The serial numbers between which the last complete pass lies.
 
     def add(self, node: Node) -> None:
         self.nodes.append(node)
         if len(self.nodes) > 2 * MOST_NODES:  # It holds two passes at most.
             refuse_too_many(len(self.nodes))
 
+    def start_of_pass(self, output: Node) -> int:
+        return self._end if output.serial > self._end else self._start
+
     def announce(self, query: Query) -> None:
         """A pass is complete. Let the one before it go, so that a training loop stays in flat memory."""
-        if query.output.serial > self._end_of_last_pass:
+        if query.output.serial > self._end:
+            self._start, self._end = self._end, next_serial()
             for node in self.nodes:
-                if node.serial < self._end_of_last_pass and node.inputs and not node.carries:
+                if node.serial < self._start and node.inputs and not node.carries:
                     forget(node)
-            self.nodes = [node for node in self.nodes if node.serial > self._end_of_last_pass]
-            self._end_of_last_pass = next_serial()
+            self.nodes = [node for node in self.nodes if node.serial > self._start]
         if self.watcher:
             self.watcher(query, self)
 

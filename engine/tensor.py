@@ -12,23 +12,29 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine import dispatch, ops, views  # noqa: F401  (importing `ops` fills the table of ufuncs)
-from gradwalk.engine.errors import GradwalkError, at_line
+from gradwalk.engine.errors import GradwalkError, at_line, warn
 from gradwalk.engine.escapes import AS_ARRAY, AS_NUMBER, escape
 from gradwalk.engine.node import Node, Variable
 from gradwalk.engine.op import CONSTANT, DETACH, UFUNCS, Array, Op, Shape
 from gradwalk.engine.ops.indexing import INDEX, PUT, SLOT
 from gradwalk.engine.ops.movement import CONTIGUOUS
+from gradwalk.engine.places import here
 from gradwalk.engine.recording import as_array, constant, make_input, record_op
 from gradwalk.engine.scope import current
 from gradwalk.engine.tangents import SparseGrad
 from gradwalk.engine.trees import leaves
 
 
+def _is_foreign(x: Any) -> bool:
+    """Whether Python should ask `x` to do the operation, as for `t == None`."""
+    return x is None or isinstance(x, str) or getattr(x, "__array_ufunc__", True) is None
+
+
 def _operator(function: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
     op = UFUNCS[function]
 
     def method(self: Tensor, *other: Any) -> Any:
-        if other and (other[0] is None or isinstance(other[0], str)):
+        if other and _is_foreign(other[0]):
             return NotImplemented
         inputs = (self.node, *map(to_node, other))
         node = record_op(op, inputs[::-1] if reflected else inputs, {})
@@ -113,6 +119,14 @@ class Tensor:
     @property
     def grad(self) -> Any:
         """The sum of the gradients from every `backward()` since it was last set to None."""
+        if self._grad is None and self._node.carries and not isinstance(self._node, Variable):
+            made = (
+                f"the result of {self._node.call.name if self._node.call else self._node.op.name} ({self._node.place})"
+            )
+            warn(
+                f"only a variable has a .grad, and this is {made}. To update one, write `w -= step` under no_grad.",
+                here(),
+            )
         return self._grad
 
     @grad.setter
@@ -221,6 +235,9 @@ class Tensor:
 
     def __format__(self, spec: str) -> str:
         return format(escape(self.node, "format"), spec) if spec else str(self)
+
+    def __str__(self) -> str:
+        return repr(self) if self.node.value is None else str(self.node.value)
 
     def __repr__(self) -> str:
         if self.node.value is None:

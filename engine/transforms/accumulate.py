@@ -73,13 +73,13 @@ def _gradients(pruning: Pruning, seeds: dict[Node, Any]) -> dict[Node, Any]:
 
 
 def _has_no_grad(variable: Variable) -> bool:
-    return variable.is_current and variable.holder is not None and variable.holder.grad is None
+    return variable.holder is not None and variable.holder.grad is None
 
 
 def why_nothing_arrives(pruning: Pruning, variable: Node | None = None) -> str:
     """One sentence on the cut that is to blame, for a warning."""
     if not pruning.variables:
-        return "Make the inputs with gw.tensor(…, requires_grad=True)."
+        return "Make the inputs with gw.tensor(…, requires_grad=True), and update them in place, as in `w -= step`."
     variable = variable or next(iter(pruning.variables))
     verdict = pruning.verdicts()[variable]
     if variable.cut:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from gradwalk.engine import trees
 from gradwalk.engine.errors import GradwalkError, at_line, warn
+from gradwalk.engine.node import Variable
 from gradwalk.engine.places import here
-from gradwalk.engine.scope import scoped
+from gradwalk.engine.scope import no_grad, scoped
 from gradwalk.engine.tensor import Tensor, to_node
 from gradwalk.engine.transforms.accumulate import why_nothing_arrives
 from gradwalk.engine.transforms.linearize import Linearization, parameter_name
@@ -40,25 +42,20 @@ def check_grads(f: Callable[..., Any], *args: Any, eps: float = 1e-6, rtol: floa
         values = {j: Tensor(to_node(value + step if j == i else value)) for j, value in floats.items()}
         return float(to_node(weighted(values)).value)
 
-    with scoped(tape=None):
+    with scoped(tape=None), no_grad():
         run = Linearization(weighted, [floats], [0], {})
-        gradients = run.pull([1.0]) if not run.is_nested() else _values(run.pull([1.0]))
+        gradients = run.pull([1.0])
         noise = 8 * np.finfo(float).eps * abs(float(run.result.value)) / eps
         for (i, value), node in zip(floats.items(), run.variables, strict=True):
-            gradient = gradients.get(node, np.zeros(value.shape))
-            for where, direction in _directions(value.shape):
+            gradient = np.asarray(gradients.get(node, np.zeros(value.shape)))
+            for spot, direction in _directions(value.shape):
                 measured = (nudged(i, eps * direction) - nudged(i, -eps * direction)) / (2 * eps)
-                claimed = float(np.sum(gradient, where=direction != 0) if where else np.sum(gradient * direction))
+                claimed = float(np.sum((gradient * direction)[direction != 0]))
                 if not abs(claimed - measured) <= atol + noise + rtol * abs(measured):
-                    element = named[i][0] + (where.strip() if where else ", along a random direction,")
-                    message = f"the gradient of {element} is {claimed:.8g}, but nudging it gives {measured:.8g}."
-                    raise AssertionError(at_line(message + _hint(run, node)))
+                    message = f"the gradient of {named[i][0]}{spot} is {claimed:.8g}, but a nudge gives {measured:.8g}."
+                    raise AssertionError(at_line(f"{message} {_hint(run, node)}"))
             if value.size and node not in run.pruning.reached | run.pruning.zeroed:
                 warn(f"{named[i][0]} gets no gradient at all. {why_nothing_arrives(run.pruning, node)}", here())
-
-
-def _values(gradients: dict[Any, Any]) -> dict[Any, Any]:
-    return {node: to_node(gradient).value for node, gradient in gradients.items()}
 
 
 def _as_float64(leaf: Any) -> np.ndarray | None:
@@ -66,23 +63,23 @@ def _as_float64(leaf: Any) -> np.ndarray | None:
     return value.astype(np.float64) if value.dtype.kind == "f" else None
 
 
-def _directions(shape: tuple[int, ...]) -> Any:
+def _directions(shape: tuple[int, ...]) -> Iterator[tuple[str, np.ndarray]]:
     """Single elements, each with its index as text, then one direction that moves them all."""
-    rng, size = np.random.default_rng(0), int(np.prod(shape))
+    rng, size = np.random.default_rng(0), math.prod(shape)
     for flat in np.sort(rng.permutation(size)[:MOST_ELEMENTS]):
-        index = ", ".join(map(str, np.unravel_index(flat, shape))) if shape else ""
-        yield f"[{index}]" if shape else " ", np.eye(1, size, flat).reshape(shape)
+        spot = str([int(i) for i in np.unravel_index(flat, shape)]) if shape else ""
+        yield spot, np.eye(1, size, flat).reshape(shape)
     if size > MOST_ELEMENTS:
-        yield "", rng.normal(size=shape)
+        yield ", along a random direction,", rng.normal(size=shape)
 
 
-def _hint(run: Linearization, node: Any) -> str:
-    for event in node.escapes.values():
+def _hint(run: Linearization, variable: Variable) -> str:
+    for event in variable.escapes.values():
         if event.carried:
-            return f" {event.text} on line {event.place.line} takes it out of the graph. {event.advice}"
-    for step in run.pruning.order:
-        if step.op.is_user_rule and step in run.pruning.reached:
-            return f" Check the rule of {step.op.name}."
-        if step.cut == "detached" and step in run.pruning.dependent and not step.call:
-            return f" The gradient is cut on line {step.place.line if step.place else '?'}, but a nudge gets through."
-    return " The point may lie on a kink or a jump, where finite differences mean little."
+            return f"{event.text} ({event.place}) takes it out of the graph. {event.advice}"
+    for node in run.pruning.order:
+        if node.op.is_user_rule and node in run.pruning.reached:
+            return f"Check the rule of {node.op.name}."
+        if node.cut == "detached" and node in run.pruning.dependent and not node.call:
+            return f"A detach ({node.place}) stops the gradient, but not a nudge."
+    return "The point may lie on a kink or a jump, where finite differences mean little."

@@ -15,7 +15,7 @@ from gradwalk.engine.op import Array
 from gradwalk.engine.tangents import NoTangent, SymbolicZero, ZeroTangent
 from gradwalk.engine.tape import Query, announce
 from gradwalk.engine.transforms.accumulate import seed_for
-from gradwalk.engine.transforms.linearize import Linearization, deliver
+from gradwalk.engine.transforms.linearize import Linearization, deliver, map_nodes
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
@@ -42,7 +42,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
         gradients = _filled(run.arguments, run.pull([seed]), nested)
         value = deliver(run.result, nested)
         if has_aux:
-            value = value, trees.map_leaves(lambda x: deliver(x, nested) if isinstance(x, Node) else x, run.aux)
+            value = value, map_nodes(lambda node: deliver(node, nested), run.aux)
         return value, _one_or_all(gradients, argnums)
 
     return with_gradient
@@ -120,27 +120,27 @@ def _rows_of(run: Linearization, position: int) -> Any:
         stacked = np.stack([row.get(node, zeros) for row in rows]) if rows else np.zeros(0, node.dtype)
         return deliver(np.reshape(stacked, output.shape + node.shape), run.is_nested())
 
-    return trees.map_leaves(block, run.arguments)
+    return map_nodes(block, run.arguments)
 
 
 def _filled(nodes: Any, found: dict[Node, Array], nested: bool) -> Any:
     """The tree `nodes`, with what was found for each, or zeros."""
-    return trees.map_leaves(lambda x: deliver(found[x] if x in found else np.zeros(x.shape, x.dtype), nested), nodes)
+    return map_nodes(lambda x: deliver(found[x] if x in found else np.zeros(x.shape, x.dtype), nested), nodes)
 
 
 def _symbolic(nodes: Any, zeros: list[SymbolicZero]) -> Any:
     """A symbolic zero in gives symbolic zeros out, and no rule runs."""
     zero = ZeroTangent() if ZeroTangent() in zeros else NoTangent()
-    return trees.map_leaves(lambda node: zero if node.dtype.kind == "f" else NoTangent(), nodes)
+    return map_nodes(lambda node: zero if node.dtype.kind == "f" else NoTangent(), nodes)
 
 
 def _leaves_for(like: Any, tangents: Any, what: str) -> list[Any]:
     if isinstance(tangents, SymbolicZero):
-        return [tangents] * len(trees.leaves(like))
+        return [tangents for leaf in trees.leaves(like) if leaf is not None]
     found = trees.matching_leaves(like, tangents)
     if found is None:
         raise GradwalkError(at_line(f"the tangents must be nested in the same lists, tuples and dicts as {what}."))
-    return found
+    return [tangent for leaf, tangent in zip(trees.leaves(like), found, strict=True) if leaf is not None]
 
 
 def _positions(argnums: Argnums, args: tuple[Any, ...]) -> list[int]:

@@ -13,6 +13,7 @@ from gradwalk.engine.backward import as_tensor, pull_back
 from gradwalk.engine.dispatch import composite
 from gradwalk.engine.errors import GradwalkError, at_line, warn
 from gradwalk.engine.escapes import escapes_before, warn_of_escapes
+from gradwalk.engine.forgetting import variables_behind
 from gradwalk.engine.forward import push_forward
 from gradwalk.engine.gradients import gradients_at, run_backward
 from gradwalk.engine.node import Node, Variable, by_age
@@ -39,7 +40,7 @@ class Linearization:
         arguments = list(args)
         for position in dict.fromkeys(positions):
             arguments[position] = as_variables(args[position], parameter_name(f, position), self.variables)
-        self.arguments = [trees.map_leaves(lambda t: t.node, arguments[position]) for position in positions]
+        self.arguments = [nodes_of(arguments[position]) for position in positions]
         with scoped(no_grad=False, in_transform=True):
             result = f(*arguments, **kwargs)
             if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
@@ -48,12 +49,15 @@ class Linearization:
             if any(leaf is None for leaf in trees.leaves(result)):
                 raise GradwalkError(at_line("the function returned None. Return the value to differentiate."))
             self.result = trees.map_leaves(to_node, result)
-        self.aux = trees.map_leaves(lambda leaf: leaf.node if isinstance(leaf, Tensor) else leaf, aux)
+        self.aux = nodes_of(aux)
         self.outputs: list[Node] = trees.leaves(self.result)
         extras = [leaf for leaf in trees.leaves(self.aux) if isinstance(leaf, Node)]
         self.pruning = Pruning(self.outputs, self.variables, extras)
-        self._has_outer_variable = any(source.carries for v in self.variables for source in v.inputs) or any(
-            node.carries for node in self.pruning.order if node not in self.pruning.dependent
+        for node in self.variables:
+            node.is_spent = True
+        outside = [node for node in self.pruning.order if node not in self.pruning.dependent]
+        self._has_outer_variable = any(
+            map(_awaits_gradient, [*outside, *(x for v in self.variables for x in v.inputs)])
         )
 
     def warn_of_losses(self, of_integers: bool = True) -> None:
@@ -87,6 +91,10 @@ class Linearization:
             return push_forward(self.pruning, _seeds(self.variables, tangents, nested=True))
 
 
+def _awaits_gradient(node: Node) -> bool:
+    return node.carries and any((v := reference()) and not v.is_spent for reference in variables_behind(node))
+
+
 def _seeds(nodes: Sequence[Node], tangents: Sequence[Array], nested: bool) -> dict[Node, Array]:
     seeds: dict[Node, Array] = {}
     for node, tangent in zip(nodes, tangents, strict=True):
@@ -115,9 +123,19 @@ def deliver(x: Any, nested: bool) -> Any:
 
 def as_variables(tree: Any, name: str, made: list[Variable]) -> Any:
     """`tree` with a fresh variable at each leaf. They are added to `made`."""
-    nodes = [make_input(to_node(leaf), path, True) for path, leaf in trees.named_leaves(tree, name)]
+    named = trees.named_leaves(tree, name)
+    nodes = [None if leaf is None else make_input(to_node(leaf), path, True) for path, leaf in named]
     made += [node for node in nodes if isinstance(node, Variable)]
-    return trees.rebuild(tree, map(Tensor, nodes))
+    return map_nodes(Tensor, trees.rebuild(tree, nodes))
+
+
+def map_nodes(function: Callable[[Node], Any], tree: Any) -> Any:
+    """Leaves that are not nodes, such as a bias of None, stay as they are."""
+    return trees.map_leaves(lambda leaf: function(leaf) if isinstance(leaf, Node) else leaf, tree)
+
+
+def nodes_of(tree: Any) -> Any:
+    return trees.map_leaves(lambda leaf: leaf.node if isinstance(leaf, Tensor) else leaf, tree)
 
 
 def parameter_name(f: Callable[..., Any], position: int) -> str:

@@ -29,7 +29,7 @@ class Kink(NamedTuple):
 class Evidence:
     silent_escapes: set[int] = dataclasses.field(default_factory=set)  # The user wrote no conversion.
     harmless_escapes: set[int] = dataclasses.field(default_factory=set)  # Another cut came first.
-    replaced: set[int] = dataclasses.field(default_factory=set)  # Variables that were updated or dropped.
+    retired: set[int] = dataclasses.field(default_factory=set)  # Variables left over from earlier training steps.
     rebound: dict[int, int] = dataclasses.field(default_factory=dict)  # A variable, and the node that took its name.
     underflows: list[Underflow] = dataclasses.field(default_factory=list)
     kinks: list[Kink] = dataclasses.field(default_factory=list)
@@ -41,7 +41,7 @@ class Case:
     def __init__(self, walk: Walk, evidence: Evidence) -> None:
         self.full, self.shown, self.evidence = walk.full, walk.graph, evidence
         self.loss = self.full[self.full.output]
-        self.variables = [x for x in self.full.variables if not (x.reason and x.id in evidence.replaced)]
+        self.variables = [x for x in self.full.variables if not (x.reason and x.id in evidence.retired)]
 
     def senders(self, node: Node) -> list[tuple[Node, Share]]:
         """The shares that arrive at `node`, each with the node that it comes from."""

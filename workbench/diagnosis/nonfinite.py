@@ -45,7 +45,7 @@ def find(case: Case) -> Iterator[Finding]:
         first, word = variables[0], "NaN" if kind == "nan" else "infinite"
         element = index_text(first_index(_TESTS[kind](array(first.grad))))
         title = f"The gradient of {case.names(variables)} is {word}"
-        where = f" at {element}" if element and len(variables) == 1 else ""
+        where = f" at {element}" if element and len(variables) == 1 and element not in story.text else ""
         yield case.finding(kind, first, story.cause, title, f"{title}{where}. {story.text} {story.fix}")
     if not told and (kind := _kind(array(case.loss.value))):
         story = _of_value(case, case.loss, _TESTS[kind])
@@ -68,13 +68,13 @@ def _of_gradient(case: Case, node: Node, kind: str, known: dict[tuple[str, int],
     """Go towards the loss for as long as the fault came from there."""
     passed = []
     story: Story | None = None
-    test = _TESTS[kind]
+    test, meeting = _TESTS[kind], ""
     while (story := known.get((kind, node.id))) is None:
         passed.append(node.id)
         senders = case.senders(node)
         guilty = [(user, share) for user, share in senders if test(array(share.value)).any()]
         if not guilty and test is np.isnan and any(np.isinf(array(share.value)).any() for _, share in senders):
-            test = np.isinf  # Infinite shares of both signs met here.
+            test, meeting = np.isinf, f"Then shares of both signs meet at {case.name(node)}, and inf - inf is NaN."
             continue
         if not guilty:
             text = f"The shares that reach {case.name(node)} add up to more than {node.dtype} can hold."
@@ -92,9 +92,12 @@ def _of_gradient(case: Case, node: Node, kind: str, known: dict[tuple[str, int],
             break
         if not test(upstream).any():
             test = np.isinf if test is np.isnan else np.isnan
+            meeting = f"Then {case.op_at(user)} makes NaN of that infinity: 0 × inf, or inf - inf."
+            if at is not None and array(share.local)[at] == 0:
+                meeting = f"Then {case.op_at(user)} has slope 0, and 0 × inf is NaN."
         node = user
     if kind == "nan" and test is np.isinf:
-        story = story._replace(text=f"{story.text} Further back, that infinity meets a zero or its opposite: NaN.")
+        story = story._replace(text=f"{story.text} {meeting}")
     known.update({(kind, id): story for id in passed})
     return story
 

@@ -50,7 +50,7 @@ def _blocked_at(case: Case, user: Node, share: Share) -> tuple[Node, str, str]:
         clause = f"{op} broadcasts {case.name(source)}, and the shares of its copies cancel exactly"
         return user, clause, "The loss may not depend on it at all, like a bias before a normalisation."
     if user.op == "relu" or (user.op == "maximum" and others and not np.any(array(others[0].value))):
-        clause = f"{op} is a dead ReLU here: its input is {value}, and below 0 its slope is 0"
+        clause = f"{op} gets nothing above 0 ({value}), and there its slope is 0: a dead ReLU"
         return (
             user,
             clause,

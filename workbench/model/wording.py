@@ -179,7 +179,7 @@ def headline(graph: Graph, findings: Sequence[Finding]) -> str:
     missed = [graph[f.node].label for f in findings if graph[f.node].is_variable and graph[f.node].reason]
     if missed and reached:
         return f"The gradient reaches {listing(reached)}, but not {listing(missed, joiner='or')}"
-    if missed:
+    if len(missed) > 1:
         return f"The gradient does not reach {listing(missed, joiner='or')}"
     if findings:
         return findings[0].title

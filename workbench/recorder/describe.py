@@ -80,7 +80,10 @@ class Describer:
             return {"span": reading.span, "name": node.params["name"]}
         if self._is_part_of_expression(node):
             return {"span": reading.span}
-        name = self.reader.name(node.place)
+        outermost = self.reader.outermost(node.place)
+        name = outermost.name
+        if isinstance(node, Variable):  # In `w = init(3)`, this line says more than the one inside `init`.
+            reading = outermost
         if reading.unpacked or (name and EACH in name):
             turn = self._turns[node.place]
             self._turns[node.place] += 1

@@ -43,11 +43,11 @@ class Reader:
             self._readings[key] = _read(self.files[place.file], place)
         return self._readings[key]
 
-    def name(self, place: Place) -> str | None:
-        """The name that the result is given, here or where the function that returns it was called."""
+    def outermost(self, place: Place) -> Reading:
+        """Where the result ends up: here, or where the function that returns it was called."""
         while self.at(place).is_returned and place.caller:
             place = place.caller
-        return self.at(place).name
+        return self.at(place)
 
 
 def _read(source: SourceFile, place: Place) -> Reading:

@@ -37,7 +37,7 @@ def gather_evidence(survey: Survey, nodes: Described, gradients: Values) -> Evid
         return Evidence(
             silent_escapes={id for id, event in escapes if event.is_silent},
             harmless_escapes={id for id, event in escapes if not event.carried and event.how != "if"},
-            replaced={nodes[x].id for x in survey.replaced if nodes[x].id not in rebound},
+            retired={nodes[x].id for x in survey.retired if nodes[x].id not in rebound},
             rebound=rebound,
             underflows=_underflows(survey, nodes, gradients),
             kinks=_kinks(survey, nodes, gradients),
@@ -47,14 +47,16 @@ def gather_evidence(survey: Survey, nodes: Described, gradients: Values) -> Evid
 def _rebound(survey: Survey, nodes: Described) -> dict[int, int]:
     """Variables whose `.grad` nobody can read, each with the node that took its name."""
     found = {}
-    lost: dict[Node, Variable] = {variable: variable for variable in survey.dropped | survey.current}
+    lost: dict[Node, Variable] = {variable: variable for variable in survey.dropped | survey.held}
     for node, described in nodes.items():
         variable = next((lost[source] for source in node.inputs if source in lost), None)
         if variable is None or variable.place is None or node.place is None or nodes[variable].id in found:
             continue
         name, is_dropped = nodes[variable].name, variable in survey.dropped
         takes_name = name and described.name == name and not variable.params["name"]
-        in_same_breath = not name and described.name and node.place.line == variable.place.line
+        in_same_breath = (
+            not name and described.name and node.place.line == variable.place.line and node is not survey.query.output
+        )
         if (takes_name or in_same_breath) and (is_dropped or node.op in VIEW_OPS):
             found[nodes[variable].id] = described.id
         elif not described.name:

@@ -24,17 +24,18 @@ class Survey:
 
     def __init__(self, query: Query, tape: Tape | None) -> None:
         self.query = query
+        start = tape.start_of_pass(query.output) if tape else 0
         chosen = query.arguments if query.only_arguments else None
-        self.pruning = Pruning([query.output], chosen, _bystanders(query, tape))
+        self.pruning = Pruning([query.output], chosen, _bystanders(query, tape, start))
         refuse_too_many(len(self.pruning.order))
         self.verdicts = self.pruning.verdicts()
         self.live = {node for node, verdict in self.verdicts.items() if verdict.reason is None}
         self.backend = backend_for(self.pruning)
-        # The script may go on and update its variables, so note now which of them a Tensor still stands for.
+        # The script may go on and update its variables, so note now how they stand.
         owned = [x for x in self.pruning.variables if isinstance(x, Variable) and x.owner]
         self.dropped = {x for x in owned if x.holder is None}
-        self.current = {x for x in owned if x.is_current}
-        self.replaced = set(owned) - self.current
+        self.held = {x for x in owned if x.holder is not None and not x.is_updated}
+        self.retired = {x for x in owned if not _is_in_play(x, start)}
 
     def backward_graph(self) -> list[Visit]:
         """The backward pass as nodes that have no values yet."""
@@ -53,14 +54,22 @@ class Survey:
             return dict(zip(outputs, map(np.asarray, Program(outputs, self.backend).run()), strict=True))
 
 
-def _bystanders(query: Query, tape: Tape | None) -> list[Node]:
+def _is_in_play(variable: Variable, start: int) -> bool:
+    """False for what is left of earlier steps of training: a variable that has been updated, or made anew."""
+    is_left_over = variable.holder is None and variable.serial < start
+    return variable.owner is not None and not variable.is_updated and not is_left_over
+
+
+def _bystanders(query: Query, tape: Tape | None, start: int) -> list[Node]:
     """What the loss may not depend on, but the user should see: idle variables, their results, and escapes."""
     output = query.output
-    taped = [node for node in tape.nodes if node.serial < output.serial] if tape else []
+    taped = [node for node in tape.nodes if start < node.serial < output.serial] if tape else []
     variables = set(query.arguments)
     if tape and not query.only_arguments:
         seen = [*tape.variables, *(source for node in taped for source in node.inputs)]
-        variables.update(x for x in seen if isinstance(x, Variable) and x.is_current and x.serial < output.serial)
+        variables.update(
+            x for x in seen if isinstance(x, Variable) and _is_in_play(x, start) and x.serial < output.serial
+        )
 
     related: set[Node] = set(variables)
     related.update(node for node in taped if not related.isdisjoint(node.inputs))
@@ -68,9 +77,10 @@ def _bystanders(query: Query, tape: Tape | None) -> list[Node]:
 
     on_tape = {node.params["event"].place for node in taped if node.op is ESCAPE}
     for event, behind in escapes_before(output, variables if tape or query.only_arguments else None).items():
-        behind = [variable for variable in behind if variable in variables or variable.is_current]
+        behind = [variable for variable in behind if variable in variables or variable.holder is not None]
         if behind and event.place not in on_tape:
             stand_in = Node(ESCAPE, (), {"event": event}, (), np.dtype(float), place=event.place, serial=event.serial)
             stand_in.cut, stand_in.variables = "escaped", frozenset(map(weakref.ref, behind))
+            stand_in.earlier_cuts = event.earlier_cuts
             found.append(stand_in)
     return found

@@ -38,7 +38,7 @@ OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow
 ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
 # What word processors and slides put in place of the signs on a keyboard. Each is one character, so pointers line up.
 TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "\N{NO-BREAK SPACE}": " ", "\t": " "})
-ASSIGNMENT = re.compile(r"(?:^|[\s;,]+)([^\W\d]\w*)\s*=(?!=)")
+ASSIGNMENT = re.compile(r"(?:^|[\s;,]+)(?!axis\b|keepdims\b)([^\W\d]\w*)\s*=(?!=)")
 
 
 def namespace() -> dict[str, Any]:
@@ -47,16 +47,12 @@ def namespace() -> dict[str, Any]:
 
 def from_line(line: str, **options: Any) -> Source:
     """The source for an expression followed by its values, all on one line: `floor(x) * y  x=2.5 y=3`."""
-    starts = [m.start() for m in ASSIGNMENT.finditer(line) if _depth(line[: m.start()]) == 0 and m.start()]
+    starts = [m.start() for m in ASSIGNMENT.finditer(line) if m.start()]
     pieces = [line[a:b].strip(" ;,") for a, b in zip([0, *starts], [*starts, len(line)], strict=True)]
-    return from_expression(pieces[0], pieces[1:], **options)
+    return _from_parts(pieces[0], pieces[1:], **options)
 
 
-def _depth(text: str) -> int:
-    return sum(map(text.count, "([")) - sum(map(text.count, ")]"))
-
-
-def from_expression(expression: str, assignments: Sequence[str], **options: Any) -> Source:
+def _from_parts(expression: str, assignments: Sequence[str], **options: Any) -> Source:
     """The source for `expression`, with a variable for each `name=value`. A mistake raises SourceError."""
     values = dict(map(_assignment, assignments))
     text = _tidy(expression)
@@ -114,7 +110,10 @@ def _parse(text: str) -> ast.expr:
 
 
 def _fail(text: str, node: ast.expr, message: str) -> NoReturn:
-    start, end = (len(text.encode()[:offset].decode()) for offset in (node.col_offset, node.end_col_offset))
+    offsets = node.col_offset, node.end_col_offset
+    if isinstance(node, ast.BinOp) and not isinstance(node.op, OPERATORS):
+        offsets = node.left.end_col_offset or 0, node.right.col_offset
+    start, end = (len(text.encode()[:offset].decode()) for offset in offsets)
     raise SourceError(_pointer(text, start, end, message))
 
 

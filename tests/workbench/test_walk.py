@@ -1,0 +1,186 @@
+"""Names, spans, steps, formulas and folding."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from helpers import BACKENDS, finite_differences, next_line, variable
+
+import gradwalk as gw
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_example_step_by_step(backend):
+    with gw.record(), gw.backend(backend):
+        w = gw.tensor([[0.5, -1.0], [2.0, 0.3]], requires_grad=True)
+        b = gw.tensor([0.1, 0.2], requires_grad=True)
+        scores = np.tanh(w @ np.array([1.0, 2.0]))
+        line = next_line()
+        pick = np.argmax(scores + b)
+        loss = scores[pick] ** 2
+        walk = gw.walk(loss)
+    assert (walk.backend, w.grad) == (backend, None)
+    assert [walk.find(step.node).label for step in walk.steps] == ["loss", "scores[pick]", "scores", "w @ [1, 2]", "w"]
+    formulas = [share.formula for step in walk.steps for share in step.shares]
+    assert formulas == ["2·scores[pick]", "put back at [1]", "1 - scores²", "outer(∇, [1, 2])"]
+    np.testing.assert_allclose(walk.steps[2].shares[0].local, 1 / np.cosh([-1.5, 2.6]) ** 2)
+    expected = finite_differences(lambda w: np.tanh(w @ [1, 2])[1] ** 2, w.numpy())
+    np.testing.assert_allclose(walk.find("w").grad, expected, atol=1e-9)
+    assert walk.why("b").startswith(f"b gets no gradient: argmax on line {line} returns a position")
+    assert [walk.find(id).label for id in walk.explain("b").path] == ["b", "scores + b", "pick", "scores[pick]", "loss"]
+
+
+def test_a_walk_is_frozen():
+    walk = gw.walk(np.sum, np.ones(2))
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        walk.nodes[0].name = "other"
+    with pytest.raises(ValueError, match="read-only"):
+        walk.nodes[0].grad[0] = 5
+
+
+@pytest.mark.parametrize(
+    ("f", "formulas"),
+    [
+        (lambda x, y: x * y, ["y", "x"]),
+        (lambda x, y: x - y, ["1", "-1"]),
+        (lambda x, y: (z := x / y), ["1 / y", "-z / y"]),  # noqa: F841
+        (lambda x, y: np.log(x), ["1 / x"]),
+        (lambda x, y: np.cos(x), ["-sin(x)"]),
+        (lambda x, y: x**3, ["3·x²"]),
+        (lambda x, y: np.sqrt(x), ["1 / (2·sqrt(x))"]),
+        (lambda x, y: gw.relu(x), ["0 if x ≤ 0 else 1"]),
+    ],
+)
+def test_formulas_are_printed_from_the_rule(f, formulas):
+    assert [share.formula for share in gw.walk(f, 2.0, 3.0).steps[0].shares] == formulas
+
+
+def test_shares_that_meet_show_their_running_sum():
+    walk = gw.walk(lambda x: x * x + 3 * x, 2.0)
+    arrivals = [(share.value, share.total) for _, share in walk.graph.arrivals[walk.find("x").id]]
+    assert arrivals == [(3, 3), (2, 5), (2, 7)]
+
+
+class Model:
+    def __init__(self):
+        self.weight = make(2.0)
+
+
+def make(value):
+    return gw.tensor(value, requires_grad=True)
+
+
+def test_names_come_from_the_source():
+    with gw.record():
+        model = Model()
+        a, b = make(1.0), make(2.0)
+        table = {"w": make(1.0)}
+        row = [make(float(i)) for i in range(2)]
+        named = gw.tensor([1.0, 2.0], requires_grad=True, name='"<b>\\ 重み')
+        left, right = np.split(named, 2)
+        first, second = named
+        total = sum([model.weight, a, b, table["w"], *row, first, second])
+        total += np.sum(left * right)
+    names = [node.name for node in gw.walk(total).nodes if node.name]
+    assert names == [
+        "self.weight", "a", "b", "table['w']", "row[0]", "row[1]", '"<b>\\ 重み',
+        "left", "right", "first", "second", "total", "total",
+    ]  # fmt: skip
+
+
+def test_a_span_counts_characters():
+    é = variable(2.0)
+    with gw.record():
+        loss = len("重み") * np.exp(é) + 1
+    walk = gw.walk(loss)
+    span = walk.find("np.exp(é)").span
+    assert walk.sources[span.file].split("\n")[span.line - 1][span.column : span.end_column] == "np.exp(é)"
+
+
+def test_code_with_no_source_still_gets_a_walk():
+    walk = gw.walk(eval("lambda x: x * x"), 3.0)
+    assert [(node.label, node.grad) for node in walk.nodes] == [("x", 6), ("multiply", 1)]
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(KeyError, match="The names are: x"):
+        gw.walk(lambda x: x * 2, 1.0).why("y")
+
+
+def test_a_composite_is_one_node_that_opens():
+    walk = gw.walk(lambda x: np.mean(x), np.ones(4))
+    assert [node.op for node in walk.nodes] == ["variable", "mean"]
+    assert walk.steps[0].shares[0].value.tolist() == [0.25] * 4
+    assert [node.op for node in walk.folded(set()).nodes] == ["variable", "sum", "constant", "divide"]
+
+
+def test_the_backward_graph_knows_where_each_op_came_from():
+    walk = gw.walk(lambda x: np.sin(x * x), 2.0)
+    ops = [(node.op, walk.find(node.origin).op) for node in walk.backward.nodes if not node.reason]
+    assert ops == [
+        ("seed", "sin"),
+        ("cos", "sin"),
+        ("multiply", "sin"),
+        *[(op, "multiply") for op in ("multiply",) * 2],
+        ("add", "multiply"),
+    ]
+    assert (walk.backward.nodes[-1].name, walk.backward.nodes[-1].value) == ("∇x", pytest.approx(4 * np.cos(4)))
+
+
+def cell(h, w):
+    return np.tanh(h * w + 0.1)
+
+
+def unrolled(w, steps=200):
+    h = w
+    for _ in range(steps):
+        h = cell(h, w) * 1.5
+    return h**2
+
+
+def test_loops_and_functions_fold():
+    walk = gw.walk(unrolled, 0.9)
+    labels = [group.label for group in walk.groups]
+    assert labels[:5] == ["loop × 200", "iteration 1", "cell()", "iterations 2–199", "iterations 2–100"]
+    assert (labels.count("cell()"), walk.groups[0].size) == (200, 800)
+    closed = walk.folded({0})
+    assert [node.op for node in closed.nodes] == ["variable", "loop × 200", "constant", "power"]
+    assert closed.steps[1].shares[0].value == pytest.approx(finite_differences(unrolled, 0.9), rel=1e-6)
+    assert len(walk.folded(walk.overview()).nodes) < 30
+
+
+def flat(x):
+    return sum(list(x))
+
+
+def nested(x):
+    total = 0.0
+    for i in range(6):
+        for j in range(6):
+            total = total + np.mean(x[i : i + 2]) * np.floor(x[j]) * x[np.argmax(x)]
+        a, b = np.linalg.eigh(np.diag(x[:2]))
+        total = total + a[0] * b[0, 0]
+    return total
+
+
+@pytest.mark.parametrize("f", [flat, nested, lambda x: unrolled(x[1], 30)])
+def test_any_folding_is_a_sound_graph_that_hands_each_variable_its_gradient(f):
+    walk, rng = gw.walk(f, np.linspace(0.1, 3, 300)), np.random.default_rng(0)
+    for chance in 0.02, 0.2, 0.6, 1:
+        closed = {group.id for group in walk.groups if rng.random() < chance}
+        for graph in walk.folded(closed, backward=True), walk.folded(closed):
+            assert all(source in graph and source < node.id for node in graph.nodes for source in node.inputs)
+        (x,) = graph.variables
+        np.testing.assert_allclose(sum(share.value for _, share in graph.arrivals[x.id]), x.grad, atol=1e-12)
+    assert len([node for node in walk.folded(walk.overview()).nodes if node.reason != "constant"]) <= 48
+
+
+def test_a_walk_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("gradwalk.engine.tape.MOST_NODES", 100)
+    with pytest.raises(gw.GradwalkError, match="more than 100 nodes"):
+        gw.walk(unrolled, 0.9, 10**9)
+
+
+def test_a_plain_number_is_not_a_loss():
+    with pytest.raises(gw.GradwalkError, match="left the graph"):
+        gw.walk(3.0)

@@ -80,6 +80,7 @@ def implements(*functions: Callable[..., Any]) -> Callable[[Function], Function]
 
 
 def call_function(tensor: Any, function: Callable[..., Any], types: Any, args: tuple, kwargs: dict) -> Any:
+    args, kwargs = _name_from_out_on(function, args, kwargs)
     implementation = FUNCTIONS.get(function)
     if implementation is None:
         return _without_rule(_spelling(function), function, args, kwargs)
@@ -91,7 +92,10 @@ def call_function(tensor: Any, function: Callable[..., Any], types: Any, args: t
     except Exception as error:
         failure = error
     else:
-        return _deliver(result, kwargs.get("out"), function.__name__)
+        out = kwargs.get("out")
+        if out is not None and np.shape(out) != result.shape:
+            raise ValueError(f"out has shape {np.shape(out)}, but the result has shape {result.shape}")
+        return _deliver(result, out, function.__name__)
 
     _raise_numpy_error(function, args, options)
     try:
@@ -101,16 +105,37 @@ def call_function(tensor: Any, function: Callable[..., Any], types: Any, args: t
     raise failure
 
 
+def _name_from_out_on(function: Callable[..., Any], args: tuple, kwargs: dict) -> tuple[tuple, dict]:
+    """`out` is handled here and not by the implementations, so it and the arguments after it go by name."""
+    names = _positional_names(function)
+    start = names.index("out") if "out" in names else len(args)
+    return args[:start], dict(zip(names[start:], args[start:], strict=False)) | kwargs
+
+
+@functools.cache
+def _positional_names(function: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # Some of NumPy's compiled functions have no signature.
+        return []
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
 def call_ufunc(tensor: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-    op = UFUNCS.get(ufunc) or FUNCTIONS.get(ufunc)
+    if ufunc in FUNCTIONS and method == "__call__":
+        return call_function(tensor, ufunc, (), inputs, kwargs | {"out": kwargs.get("out", (None,))[0]})
+    op = UFUNCS.get(ufunc)
     if op and method == "__call__" and not kwargs:
         return op(*inputs)
     options = dict(kwargs)
     out = options.pop("out", (None,))[0]
     if (ufunc, method) in UFUNC_METHODS:
+        if method == "accumulate" and not np.ndim(inputs[0]):
+            raise TypeError("cannot accumulate on a scalar")
         return UFUNC_METHODS[ufunc, method](*inputs, **{"axis": 0, "out": out, **options})
     if op and method == "outer" and not kwargs:
-        return op(np.reshape(inputs[0], np.shape(inputs[0]) + (1,) * np.ndim(inputs[1])), inputs[1])
+        left, right = map(_array, inputs)
+        return op(np.reshape(left, left.shape + (1,) * right.ndim), right)
     if ufunc is np.add and method == "at" and is_tensor(inputs[0]):
         from gradwalk.engine.functions.gathering import added_at
 
@@ -118,7 +143,7 @@ def call_ufunc(tensor: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs
         return None
     if op and method == "__call__" and options.keys() <= {"dtype"}:
         if options.get("dtype") is not None:
-            inputs = tuple(cast(x if is_tensor(x) else np.asarray(x), np.dtype(options["dtype"])) for x in inputs)
+            inputs = _cast_for(ufunc, inputs, np.dtype(options["dtype"]))
         return _deliver(op(*inputs), out, ufunc.__name__)
     name = _spelling(ufunc) + ("" if method == "__call__" else f".{method}")
     if op and "where" in options:
@@ -126,6 +151,19 @@ def call_ufunc(tensor: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs
     elif op and options:
         name += f" with {', '.join(options)}="
     return _without_rule(name, getattr(ufunc, method), inputs, kwargs, writes=method == "at")
+
+
+def _array(x: Any) -> Any:
+    from gradwalk.engine.functions.common import array  # It is built on Tensor, which is built on this module.
+
+    return array(x)
+
+
+def _cast_for(ufunc: np.ufunc, inputs: tuple, dtype: np.dtype) -> tuple:
+    """`dtype=` names the dtype of the result. NumPy says which inputs give that, and whether the casts are allowed."""
+    given = tuple(type(x) if type(x) in (int, float) else _array(x).dtype for x in inputs)
+    *needed, _ = ufunc.resolve_dtypes((*given, None), signature=(*[None] * len(inputs), dtype))
+    return tuple(cast(_array(x), own) for x, own in zip(inputs, needed, strict=True))
 
 
 def _deliver(result: Any, out: Any, name: str) -> Any:

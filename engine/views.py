@@ -14,7 +14,7 @@ import numpy as np
 from gradwalk.engine.errors import GradwalkError, at_line
 from gradwalk.engine.node import Node
 from gradwalk.engine.op import Array, Op, example
-from gradwalk.engine.ops.indexing import INDEX, PUT
+from gradwalk.engine.ops.indexing import DIAGONAL, INDEX, PUT
 from gradwalk.engine.ops.movement import BROADCAST, CONTIGUOUS, RESHAPE, TRANSPOSE
 from gradwalk.engine.places import Place
 from gradwalk.engine.recording import record_op
@@ -23,7 +23,7 @@ from gradwalk.engine.scope import Scope, current, entered
 if TYPE_CHECKING:
     from gradwalk.engine.tensor import Tensor
 
-VIEW_OPS = {INDEX, TRANSPOSE, BROADCAST, RESHAPE, CONTIGUOUS}
+VIEW_OPS = {INDEX, DIAGONAL, TRANSPOSE, BROADCAST, RESHAPE, CONTIGUOUS}
 
 
 @dataclasses.dataclass(slots=True)
@@ -40,8 +40,8 @@ class View:
 
 def link(result: Tensor, parent: Tensor, op: Op, indices: tuple[Any, ...], params: dict[str, Any]) -> None:
     """Make `result` a view of `parent` if NumPy would."""
-    if op not in VIEW_OPS or not parent.shape:
-        return
+    if op not in VIEW_OPS or not (parent.shape or parent._view):
+        return  # A single number stands for a NumPy scalar, which has no views.
     if op is INDEX:
         if any(index.ndim or index.dtype == bool for index in indices):
             return
@@ -70,6 +70,25 @@ def layout(node: Node) -> np.ndarray:
     return array
 
 
+def memory_order(node: Node) -> tuple[int, ...]:
+    """The axes, from the one with the longest stride to the one with the shortest."""
+    array = layout(node)
+    if array.flags.c_contiguous:
+        return tuple(range(node.ndim))
+    return tuple(np.argsort(-np.abs(array.strides), kind="stable").tolist())
+
+
+def _laid_out_like(before: Node, result: Array) -> Array:
+    """A write moves nothing in memory, so a later reshape is still a view exactly where NumPy's is."""
+    order = memory_order(before)
+    turned = layout(result.node).transpose(order)
+    if turned.flags.c_contiguous:
+        return result
+    if order == tuple(sorted(order)):
+        return CONTIGUOUS(result)
+    return np.transpose(CONTIGUOUS(np.transpose(result, order)), np.argsort(order).tolist())
+
+
 def refresh(tensor: Tensor) -> None:
     """Bring a view up to date with its base."""
     stale = []
@@ -93,6 +112,8 @@ def write(target: Tensor, result: Tensor) -> None:
     while target._view:
         result = _write_back(target._view, result)
         target = target._view.parent
+    if base.ndim > 1:
+        result = _laid_out_like(base._node, result)
     if base.is_variable:
         before = base._node
         base._become_variable(result.node, before.params["name"])
@@ -103,7 +124,7 @@ def write(target: Tensor, result: Tensor) -> None:
 
 def _write_back(view: View, result: Array) -> Array:
     """What the view's parent holds once the view holds `result`."""
-    if view.op is BROADCAST:
+    if view.op in (BROADCAST, DIAGONAL):
         raise ValueError("assignment destination is read-only")
     if view.op is INDEX:
         return PUT(view.parent, result, *map(type(result), view.indices), **view.params)

@@ -7,14 +7,27 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from gradwalk.engine.op import Array, Shape, cast
+from gradwalk.engine.op import Array, Shape, cast, no_elements
 from gradwalk.engine.tensor import Tensor, operand, to_node
+from gradwalk.engine.trees import map_leaves
 
 
 def array(x: Any) -> Array:
     """A Tensor or a NumPy array, from anything that NumPy would take."""
     x = operand(x)
-    return x if isinstance(x, Tensor) else np.asarray(x)
+    if not isinstance(x, Tensor):
+        return np.asarray(x)
+    return x.astype(x.dtype) if x.node.weak else x  # A Python float that `jit` traces becomes a true float64.
+
+
+def promotes_like(x: Any) -> Any:
+    """What to tell `np.result_type` about `x`: a Python number takes the dtype of the arrays that it meets."""
+    return no_elements(x.node) if isinstance(x, Tensor) else x if type(x) in (int, float) else array(x).dtype
+
+
+def settings(tree: Any) -> Any:
+    """Counts and tolerances as plain values, even if they were computed from tensors."""
+    return map_leaves(lambda x: x.numpy() if isinstance(x, Tensor) else x, tree)
 
 
 def tracked(x: Array) -> Array:

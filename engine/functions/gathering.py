@@ -5,6 +5,7 @@ Most let NumPy do the thinking: run its function on an array of positions, and t
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,18 +13,17 @@ import numpy as np
 
 from gradwalk.engine.dispatch import implements
 from gradwalk.engine.errors import NotDifferentiableError, at_line
-from gradwalk.engine.functions.common import along, array, tracked
+from gradwalk.engine.functions.common import along, array, in_dtype, promotes_like, settings, tracked
 from gradwalk.engine.op import Array, cast, hollow
 from gradwalk.engine.ops.discrete import ARGSORT, PARTITION_ORDER
 from gradwalk.engine.ops.elementwise import WHERE
-from gradwalk.engine.ops.indexing import SCATTER
+from gradwalk.engine.ops.indexing import DIAGONAL, SCATTER
 from gradwalk.engine.tensor import Tensor, operand, split_index
-from gradwalk.engine.trees import leaves, map_leaves
+from gradwalk.engine.trees import leaves
 
 
 def _pick(a: Array, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Array:
-    settings = map_leaves(lambda x: x.numpy() if isinstance(x, Tensor) else x, (args, kwargs))
-    positions = function(np.arange(a.size).reshape(a.shape), *settings[0], **settings[1])
+    positions = function(np.arange(a.size).reshape(a.shape), *settings(args), **settings(kwargs))
     return np.ravel(a)[np.asarray(positions)]
 
 
@@ -33,8 +33,13 @@ def _picks_like(function: Callable[..., Any]) -> None:
         return _pick(array(a), function, *args, **kwargs)
 
 
-for _function in np.roll, np.tile, np.repeat, np.delete, np.diagonal:
+for _function in np.roll, np.tile, np.repeat, np.delete:
     _picks_like(_function)
+
+
+@implements(np.diagonal)
+def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    return DIAGONAL(a, offset=operator.index(offset), axes=(axis1, axis2))
 
 
 @implements(np.take)
@@ -54,6 +59,8 @@ def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Array:
     arr, axis = (np.ravel(array(arr)), 0) if axis is None else (array(arr), axis)
     if np.ndim(indices) != arr.ndim:
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    if array(indices).dtype == bool:
+        raise IndexError("`indices` must be an integer array")
     index = list(np.indices(arr.shape, sparse=True))
     index[axis] = indices
     return tracked(arr)[tuple(index)]
@@ -81,8 +88,10 @@ def where(condition: Any, *branches: Any) -> Any:
 
 @implements(np.select)
 def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Array:
-    result = default
+    result = in_dtype(default, np.result_type(*map(promotes_like, [*choicelist, default])))
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        if array(condition).dtype != bool:
+            raise TypeError("each condition must be a boolean array")
         result = where(condition, choice, result)
     return result
 
@@ -126,6 +135,5 @@ def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> 
 def added_at(a: Array, index: Any, values: Any) -> Array:
     """`a` after `np.add.at(a, index, values)`."""
     key, arrays = split_index(index)
-    values = operand(values)
-    dtype = np.result_type(a.dtype, values if type(values) in (int, float) else values.dtype)
-    return a + SCATTER(cast(array(values), dtype), *arrays, key=key, shape=a.shape)
+    values = in_dtype(values, np.result_type(a.dtype, promotes_like(values)))
+    return cast(a + SCATTER(values, *arrays, key=key, shape=a.shape), a.dtype)

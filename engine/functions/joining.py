@@ -15,7 +15,10 @@ from gradwalk.engine.ops.movement import CONCATENATE
 
 @implements(np.concatenate)
 def concatenate(arrays: Sequence[Any], axis: int | None = 0, *, dtype: Any = None) -> Array:
-    parts = [in_dtype(part, dtype) for part in arrays]
+    parts = list(map(array, arrays))
+    if dtype is not None and not all(np.can_cast(part.dtype, dtype, "same_kind") for part in parts):
+        raise TypeError(f"Cannot cast the parts to {np.dtype(dtype)} according to the rule 'same_kind'")
+    parts = [in_dtype(part, dtype) for part in parts]
     return CONCATENATE(*map(np.ravel, parts), axis=0) if axis is None else CONCATENATE(*parts, axis=axis)
 
 

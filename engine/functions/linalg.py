@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from gradwalk.engine.dispatch import implements
-from gradwalk.engine.functions.common import array, floating
-from gradwalk.engine.op import ZERO, Array, Op, define
+from gradwalk.engine.functions.common import array, floating, settings
+from gradwalk.engine.op import ZERO, Array, Op, cast, define
 from gradwalk.engine.ops import linalg as ops
 from gradwalk.engine.ops.reductions import LENGTH, kept_shape
 
@@ -26,7 +27,7 @@ DET_SIGN = define(Op("det_sign", lambda a: np.linalg.slogdet(a).sign, (ZERO,)))
 
 @implements(np.linalg.inv)
 def inv(a: Array) -> Array:
-    return ops.INV(a)
+    return ops.INV(floating(a))
 
 
 @implements(np.linalg.det)
@@ -41,18 +42,18 @@ def slogdet(a: Array) -> Any:
 
 @implements(np.linalg.pinv)
 def pinv(a: Array, rcond: Any = None, hermitian: bool = False, **rtol: Any) -> Array:
-    return ops.PINV(_mirror(a, "L") if hermitian else a, rcond=rcond, **rtol)
+    return ops.PINV(_mirror(a, "L") if hermitian else a, rcond=settings(rcond), **settings(rtol))
 
 
 @implements(np.linalg.solve)
 def solve(a: Any, b: Any) -> Array:
-    a, b = array(a), array(b)
+    a, b = floating(a), floating(b)
     return ops.SOLVE(a, b[:, None])[..., 0] if b.ndim == 1 else ops.SOLVE(a, b)
 
 
 def _mirror(a: Array, triangle: str) -> Array:
     """The symmetric matrix that NumPy sees. It reads one triangle, so the other one gets no gradient."""
-    lower = np.tri(a.shape[-1], dtype=bool)
+    a, lower = floating(a), np.tri(a.shape[-1], dtype=bool)
     if a.shape[-2:] != lower.shape:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
     return np.where({"L": lower, "U": lower.T}[triangle.upper()], a, a.mT)
@@ -90,10 +91,10 @@ def svdvals(x: Array) -> Array:
 def matrix_power(a: Array, n: int) -> Array:
     if a.shape[-2] != a.shape[-1]:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
-    if n < 0:
+    if operator.index(n) < 0:
         return matrix_power(inv(a), -n)
     if n == 0:
-        return np.where(np.eye(a.shape[-1], dtype=bool), a**0, 0)
+        return cast(a**0 * np.eye(a.shape[-1], dtype=bool), a.dtype)
     if n == 1:
         return a
     half = matrix_power(a, n // 2)
@@ -102,6 +103,9 @@ def matrix_power(a: Array, n: int) -> Array:
 
 @implements(np.linalg.multi_dot)
 def multi_dot(arrays: Sequence[Any]) -> Array:
+    first, *inner, last = arrays = list(map(array, arrays))
+    if inner and (any(a.ndim != 2 for a in inner) or not {first.ndim, last.ndim} <= {1, 2}):
+        raise np.linalg.LinAlgError("multi_dot takes matrices, and vectors only at the two ends")
     return functools.reduce(np.dot, arrays)
 
 
@@ -116,13 +120,18 @@ def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) ->
     return np.reshape(result, kept_shape(x.shape, axes)) if keepdims else result
 
 
+def _largest(sizes: Array) -> Array:
+    """The largest of no sizes is 0."""
+    return np.max(sizes, -1) if sizes.shape[-1] else np.sum(sizes, -1)
+
+
 def _vector_norm(x: Array, order: float) -> Array:
     if order == 0:
         return np.sum(np.abs(np.sign(x)), -1)
     if order == 1:
         return np.sum(np.abs(x), -1)
     if math.isinf(order):
-        return np.max(np.abs(x), -1) if order > 0 else np.min(np.abs(x), -1)
+        return _largest(np.abs(x)) if order > 0 else np.min(np.abs(x), -1)
     if order < 0:
         return np.sum(np.abs(x) ** float(order), -1) ** (1 / float(order))
     return _power_flat_at_zero(np.sum(_power_flat_at_zero(np.abs(x), order), -1), 1 / order)
@@ -139,4 +148,4 @@ def _matrix_norm(x: Array, order: Any) -> Array:
     if order == "nuc":
         return np.sum(ops.SVD_S(x), -1)
     sizes = ops.SVD_S(x) if abs(order) == 2 else np.sum(np.abs(x), {1: -2, math.inf: -1}[abs(order)])
-    return np.max(sizes, -1) if order > 0 else np.min(sizes, -1)
+    return _largest(sizes) if order > 0 else np.min(sizes, -1)

@@ -103,6 +103,8 @@ def cross_entropy(
     surprise = -np.moveaxis(log_softmax(_widened(scores), axis), axis, -1)
     classes = surprise.shape[-1]
     weight = np.ones(classes, surprise.dtype) if weight is None else cast(array(weight), surprise.dtype)
+    if weight.shape != (classes,):
+        raise GradwalkError(at_line(f"weight needs one number for each class, ({classes},), not shape {weight.shape}."))
     surprise = surprise * weight
 
     if target.shape == scores.shape and target.dtype.kind == "f":
@@ -134,6 +136,8 @@ def embedding(input: Any, weight: Any, padding_idx: int | None = None, *, sparse
     Row `padding_idx` gets no gradient.
     """
     table = array(weight)
+    if not table.ndim:
+        raise GradwalkError(at_line("an embedding table must have rows, but this one is a single number."))
     rows = _positions(array(input), len(table), "embedding index")
     found = (SPARSE_LOOKUP if sparse else INDEX)(table, rows, key=(SLOT,))
     if padding_idx is None:
@@ -181,6 +185,8 @@ def conv2d(
         )
         raise GradwalkError(at_line(message))
     strides, gaps = np.broadcast_to(stride, 2), np.broadcast_to(dilation, 2)
+    if min(*strides, *gaps) < 1:
+        raise GradwalkError(at_line(f"stride and dilation must be at least 1, not {stride} and {dilation}."))
     reach = gaps * (np.array(filters.shape[2:]) - 1)
     if isinstance(padding, str):
         if padding not in ("same", "valid") or (padding == "same" and strides.max() > 1):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine.dispatch import implements
-from gradwalk.engine.functions.common import along, array, floating, in_dtype
+from gradwalk.engine.functions.common import along, array, floating, in_dtype, promotes_like
 from gradwalk.engine.op import Array, cast
 from gradwalk.engine.ops.discrete import ROUND
 from gradwalk.engine.ops.elementwise import CLIP
@@ -22,7 +22,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
         return CLIP(a, low, high)
     if array(a).dtype.kind == "f":
         return CLIP(a, -math.inf if low is None else low, math.inf if high is None else high)
-    return np.maximum(a, low) if low is not None else np.minimum(a, high) if high is not None else np.copy(a)
+    return np.maximum(a, low) if low is not None else np.minimum(a, high) if high is not None else np.positive(a)
 
 
 @implements(np.round, np.around)
@@ -66,8 +66,9 @@ def polyval(p: Any, x: Any) -> Array:
 def linspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, retstep: bool = False, dtype: Any = None, axis: int = 0
 ) -> Any:
-    start, stop = operand(start), operand(stop)
-    span, intervals = floating(stop - start), num - 1 if endpoint else num
+    common = np.result_type(promotes_like(start), promotes_like(stop), 1.0)
+    start, stop = in_dtype(start, common), in_dtype(stop, common)
+    span, intervals = stop - start, num - 1 if endpoint else num
     counts = np.linspace(0, num - 1, num, dtype=span.dtype).reshape((num,) + (1,) * span.ndim)
     step = span / max(intervals, 1)
     points = counts * step + start
@@ -94,6 +95,8 @@ def _lie_along(vector: Array, like: Array, axis: int) -> Array:
 
 @implements(np.gradient)
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+    if array(f).dtype == bool:
+        raise TypeError("booleans cannot be subtracted")
     f = floating(f)
     axes = range(f.ndim) if axis is None else np.atleast_1d(axis).tolist()
     spacings = list(varargs or [1.0])

@@ -34,8 +34,9 @@ def vdot(a: Any, b: Any) -> Array:
 
 
 @implements(np.vecdot)
-def vecdot(a: Any, b: Any) -> Array:
-    return (array(a)[..., None, :] @ array(b)[..., None])[..., 0, 0]
+def vecdot(a: Any, b: Any, *, axis: int = -1) -> Array:
+    a, b = np.moveaxis(array(a), axis, -1), np.moveaxis(array(b), axis, -1)
+    return (a[..., None, :] @ b[..., None])[..., 0, 0]
 
 
 @implements(np.outer)

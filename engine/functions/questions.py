@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine.dispatch import FUNCTIONS, implements
-from gradwalk.engine.functions.common import array, in_dtype
+from gradwalk.engine.functions.common import array, settings
 from gradwalk.engine.op import Array, Op, hollow
 from gradwalk.engine.ops import discrete
-from gradwalk.engine.tensor import Tensor, operand, tensor
+from gradwalk.engine.tensor import Tensor, operand, tensor, to_node
 from gradwalk.engine.trees import map_leaves
+from gradwalk.engine.views import layout
 
 
 def _along_axis(function: Callable[..., Any], op: Op) -> None:
@@ -40,7 +41,7 @@ def argpartition(a: Array, kth: Any, axis: int | None = -1) -> Array:
 
 @implements(np.searchsorted)
 def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Array:
-    return discrete.SEARCHSORTED(operand(a) if sorter is None else np.take(a, sorter), operand(v), side=side)
+    return discrete.SEARCHSORTED(operand(a) if sorter is None else np.take(array(a), sorter), operand(v), side=side)
 
 
 @implements(np.argwhere)
@@ -62,7 +63,7 @@ def flatnonzero(a: Array) -> Array:
 
 @implements(np.isclose)
 def isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Array:
-    return discrete.ISCLOSE(operand(a), operand(b), rtol=rtol, atol=atol, equal_nan=equal_nan)
+    return discrete.ISCLOSE(operand(a), operand(b), rtol=settings(rtol), atol=settings(atol), equal_nan=equal_nan)
 
 
 def _answers_from_values(function: Callable[..., Any]) -> None:
@@ -76,7 +77,7 @@ def _answers_from_values(function: Callable[..., Any]) -> None:
 
 def _answers_from_shape(function: Callable[..., Any]) -> None:
     def blank(x: Any) -> Any:
-        return hollow(x) if isinstance(x, Tensor) else x
+        return x if not isinstance(x, Tensor) else 0.0 if x.node.weak else hollow(x)
 
     FUNCTIONS[function] = lambda *args, **kwargs: function(*map_leaves(blank, args), **map_leaves(blank, kwargs))
 
@@ -89,19 +90,21 @@ for _function in np.shape, np.ndim, np.size, np.result_type, np.can_cast, np.isc
 
 
 @implements(np.full_like)
-def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Array:
+def full_like(a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Array:
     """A tensor, not a plain array, so that it can be filled in: `out = np.zeros_like(x); out[0] = t`."""
     a, fill_value = array(a), operand(fill_value)
     if isinstance(fill_value, Tensor):
-        return np.copy(np.broadcast_to(in_dtype(fill_value, dtype or a.dtype), a.shape if shape is None else shape))
-    return tensor(np.full_like(hollow(a), fill_value, dtype, order="C", shape=shape))
+        blank = full_like(a, 0, dtype, order, shape=shape)
+        blank[...] = fill_value
+        return blank
+    return tensor(np.full_like(layout(to_node(a)), fill_value, dtype or a.dtype, order, shape=shape))
 
 
 @implements(np.zeros_like, np.empty_like)
-def zeros_like(a: Array, dtype: Any = None, *, shape: Any = None) -> Array:
-    return full_like(a, 0, dtype, shape=shape)
+def zeros_like(a: Array, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Array:
+    return full_like(a, 0, dtype, order, shape=shape)
 
 
 @implements(np.ones_like)
-def ones_like(a: Array, dtype: Any = None, *, shape: Any = None) -> Array:
-    return full_like(a, 1, dtype, shape=shape)
+def ones_like(a: Array, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Array:
+    return full_like(a, 1, dtype, order, shape=shape)

@@ -13,7 +13,7 @@ from gradwalk.engine.functions.common import array, axes_of
 from gradwalk.engine.op import Array, hollow
 from gradwalk.engine.ops.elementwise import ASTYPE
 from gradwalk.engine.ops.movement import BROADCAST, CONTIGUOUS, COPY, RESHAPE, TRANSPOSE
-from gradwalk.engine.views import layout
+from gradwalk.engine.views import layout, memory_order
 
 
 def _is_by_columns(a: Array, order: str | None) -> bool:
@@ -30,7 +30,7 @@ def reshape(a: Array, shape: Any, order: Any = "C", *, copy: bool | None = None)
 @implements(np.ravel)
 def ravel(a: Array, order: str | None = "C") -> Array:
     if order == "K":
-        a = np.transpose(a, np.argsort(-np.abs(layout(a.node).strides), kind="stable").tolist())
+        a = np.transpose(a, memory_order(a.node))
     elif _is_by_columns(a, order):
         a = a.T
     return RESHAPE(a if a.is_contiguous() else CONTIGUOUS(a), shape=(a.size,))

@@ -7,11 +7,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from gradwalk.engine.dispatch import implements
 from gradwalk.engine.functions.common import along, array, axes_of, floating, in_dtype
 from gradwalk.engine.op import Array, Op, cast, working_dtype
 from gradwalk.engine.ops.reductions import CUMPROD, CUMSUM, LENGTH, MAX, MIN, PROD, SUM, kept_shape
+from gradwalk.engine.scope import current
+from gradwalk.engine.tensor import to_node
+
+
+def _only(where: Any, a: Array, filler: Any) -> Array:
+    """Honour `where=`: the elements that it leaves out become a filler that changes nothing."""
+    return np.where(np.broadcast_to(array(where), a.shape), a, in_dtype(filler, a.dtype))
 
 
 def _total(function: Callable[..., Any], op: Op, combine: np.ufunc) -> None:
@@ -21,34 +29,47 @@ def _total(function: Callable[..., Any], op: Op, combine: np.ufunc) -> None:
     ) -> Array:
         a = in_dtype(a, dtype)
         if where is not True:
-            a = np.where(where, a, a.dtype.type(combine.identity))
+            a = _only(where, a, combine.identity)
         result = in_dtype(op(a, axis=axes_of(a, axis), keepdims=keepdims), dtype)
         return result if initial is None else combine(result, in_dtype(initial, result.dtype))
 
 
-def _extreme(functions: tuple[Callable[..., Any], ...], op: Op) -> None:
+def _extreme(functions: tuple[Callable[..., Any], ...], op: Op, combine: np.ufunc) -> None:
     @implements(*functions)
-    def extreme(a: Array, axis: Any = None, *, keepdims: bool = False) -> Array:
-        return op(a, axis=axes_of(a, axis), keepdims=keepdims)
+    def extreme(a: Array, axis: Any = None, *, keepdims: bool = False, initial: Any = None, where: Any = True) -> Array:
+        axes = axes_of(a, axis)
+        if where is not True:
+            if initial is None:
+                raise ValueError("to use a where mask one has to specify 'initial'")
+            a = _only(where, a, initial)
+        if initial is None:
+            return op(a, axis=axes, keepdims=keepdims)
+        if not a.size:
+            return np.sum(a, axes, a.dtype, keepdims=keepdims, initial=initial)
+        return combine(op(a, axis=axes, keepdims=keepdims), in_dtype(initial, a.dtype))
 
 
 def _running(function: Callable[..., Any], op: Op) -> None:
     @implements(function)
     def running(a: Array, axis: int | None = None, dtype: Any = None) -> Array:
         a = in_dtype(np.ravel(a) if axis is None or not a.ndim else a, dtype)
-        return in_dtype(op(a, axis=axes_of(a, axis or 0)[0]), dtype)
+        return in_dtype(op(a, axis=normalize_axis_index(axis or 0, a.ndim)), dtype)
 
 
 _total(np.sum, SUM, np.add)
 _total(np.prod, PROD, np.multiply)
-_extreme((np.max, np.amax), MAX)
-_extreme((np.min, np.amin), MIN)
+_extreme((np.max, np.amax), MAX, np.maximum)
+_extreme((np.min, np.amin), MIN, np.minimum)
 _running(np.cumsum, CUMSUM)
 _running(np.cumprod, CUMPROD)
 
 
-def _count(a: Array, axis: Any) -> int:
-    return math.prod(a.shape[i] for i in axes_of(a, axis))
+def _count(a: Array, axis: Any, where: Any = True, keepdims: bool = False) -> Array:
+    """How many elements go into each result."""
+    count = a.size if axis is None else math.prod(a.shape[i] for i in normalize_axis_tuple(axis, a.ndim))
+    if where is True:
+        return count
+    return np.sum(np.broadcast_to(array(where), a.shape), axis, working_dtype(a.dtype), keepdims=keepdims)
 
 
 @implements(np.ptp)
@@ -59,11 +80,8 @@ def ptp(a: Array, axis: Any = None, *, keepdims: bool = False) -> Array:
 @implements(np.mean)
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Any = True) -> Array:
     a = floating(in_dtype(a, dtype))
-    wide = cast(a, working_dtype(a.dtype))
-    count: Array = _count(a, axis)
-    if where is not True:
-        count = np.sum(np.broadcast_to(where, a.shape), axis, wide.dtype, keepdims=keepdims)
-    return in_dtype(np.sum(wide, axis, keepdims=keepdims, where=where) / count, dtype or a.dtype)
+    total = np.sum(a, axis, working_dtype(a.dtype), keepdims=keepdims, where=where)
+    return in_dtype(total / _count(a, axis, where, keepdims), dtype or a.dtype)
 
 
 @implements(np.nansum)
@@ -76,45 +94,52 @@ def nanmean(a: Array, axis: Any = None, dtype: Any = None, *, keepdims: bool = F
     return mean(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a))
 
 
-def _deviations(a: Array, axis: Any) -> Array:
-    a = cast(a, working_dtype(a.dtype))
-    return a - np.mean(a, axis, keepdims=True)
+def _spread(function: Callable[..., Any]) -> None:
+    """`std` goes through a length, whose slope at 0 is 0. As sqrt(var), equal values would get NaN."""
+
+    @implements(function)
+    def spread(
+        a: Array,
+        axis: Any = None,
+        dtype: Any = None,
+        *,
+        ddof: float = 0,
+        keepdims: bool = False,
+        where: Any = True,
+        correction: float = 0,
+    ) -> Array:
+        a = floating(in_dtype(a, dtype))
+        wide = cast(a, working_dtype(a.dtype))
+        deviations = wide - np.mean(wide, axis, keepdims=True, where=where)
+        if where is not True:
+            deviations = _only(where, deviations, 0)
+        freedom = np.maximum(_count(a, axis, where, keepdims) - ddof - correction, 0, dtype=wide.dtype)
+        if function is np.var:
+            return cast(np.sum(np.square(deviations), axis, keepdims=keepdims) / freedom, a.dtype)
+        return cast(LENGTH(deviations, axis=axes_of(a, axis), keepdims=keepdims) / np.sqrt(freedom), a.dtype)
 
 
-@implements(np.var)
-def var(
-    a: Array, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False, correction: float = 0
-) -> Array:
-    a = floating(in_dtype(a, dtype))
-    squares = np.sum(np.square(_deviations(a, axis)), axis, keepdims=keepdims)
-    return cast(squares / max(float(_count(a, axis) - ddof - correction), 0.0), a.dtype)
-
-
-@implements(np.std)
-def std(
-    a: Array, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False, correction: float = 0
-) -> Array:
-    """Through a length, whose slope at 0 is 0. As sqrt(var), equal values would get NaN."""
-    a = floating(in_dtype(a, dtype))
-    length = LENGTH(_deviations(a, axis), axis=axes_of(a, axis), keepdims=keepdims)
-    return cast(length / math.sqrt(max(_count(a, axis) - ddof - correction, 0)), a.dtype)
+_spread(np.var)
+_spread(np.std)
 
 
 @implements(np.average)
 def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False) -> Any:
     a = array(a)
+    axis = axis if axis is None else normalize_axis_tuple(axis, a.ndim)
     if weights is None:
         result = np.mean(a, axis, keepdims=keepdims)
         return (result, np.full(result.shape, _count(a, axis), result.dtype)) if returned else result
     weights = array(weights)
     if weights.shape != a.shape:
-        listed = np.atleast_1d(axis) % a.ndim
-        if weights.shape != tuple(a.shape[i] for i in listed):
+        if weights.shape != tuple(a.shape[i] for i in axis):
             raise ValueError("Shape of weights must be consistent with shape of a along specified axis.")
-        others = tuple(i for i in range(a.ndim) if i not in listed)
-        weights = np.reshape(np.transpose(weights, np.argsort(listed).tolist()), kept_shape(a.shape, others))
+        others = tuple(i for i in range(a.ndim) if i not in axis)
+        weights = np.reshape(np.transpose(weights, np.argsort(axis).tolist()), kept_shape(a.shape, others))
     weights = cast(weights, np.result_type(floating(a).dtype, weights.dtype))
     scale = np.sum(weights, axis, keepdims=keepdims)
+    if not current().deferred and not np.all(to_node(scale).value):
+        raise ZeroDivisionError("Weights sum to zero, can't be normalized")
     result = np.sum(a * weights, axis, keepdims=keepdims) / scale
     return (result, np.copy(np.broadcast_to(scale, result.shape))) if returned else result
 

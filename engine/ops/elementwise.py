@@ -39,7 +39,7 @@ ufunc(np.hypot, "hypot({0}, {1})", lambda g, out, x, y: g * (x / out), lambda g,
 
 # Exponentials and logarithms
 ufunc(np.exp, "exp({0})", lambda g, out, x: g * out)
-ufunc(np.exp2, "exp2({0})", lambda g, out, x: g * (out * LN2))
+ufunc(np.exp2, "{dtype}(2) ** {0}", lambda g, out, x: g * (out * LN2))
 ufunc(np.expm1, "expm1({0})", lambda g, out, x: g * np.exp(x))
 ufunc(np.log, "log({0})", lambda g, out, x: g / x)
 ufunc(np.log2, "log2({0})", lambda g, out, x: g / (x * LN2))
@@ -177,8 +177,7 @@ CLIP = define(
             lambda g, out, x, low, high: np.where((x < low) & (low <= high), g, 0),
             lambda g, out, x, low, high: np.where((x > high) | (low > high), g, 0),
         ),
-        kernel="{2} if {0} > {2} or ({1} > {2} and {0} == {0}) or {2} != {2} else "
-        "{1} if {0} < {1} or {1} != {1} else {0}",
+        kernel="{0} if {0} != {0} or {1} <= {0} <= {2} else {1} if {0} < {1} <= {2} or {1} != {1} else {2}",
         kink=lambda out, x, low, high: (x == low) | (x == high),
         words="1 where it was kept, 0 where not",
     )

@@ -38,6 +38,7 @@ def _infer_index(x: Node, *arrays: Node, key: Key) -> Inferred:
 
 def _scatter(values: Any, *arrays: Any, key: Key, shape: Shape) -> Any:
     """Zeros, with `values` added at the index. A position that is listed twice gets both."""
+    values = np.asarray(values)
     if not arrays:
         result = np.zeros(shape, values.dtype)
         result[key] = values
@@ -49,7 +50,8 @@ def _scatter(values: Any, *arrays: Any, key: Key, shape: Shape) -> Any:
 
 def _put(x: Any, values: Any, *arrays: Any, key: Key) -> Any:
     result = np.array(x)
-    result[fill(key, arrays)] = values
+    # Which of two writes to one position lasts can depend on the memory order of the index, so that is fixed.
+    result[fill(key, [np.asarray(array, order="C") for array in arrays])] = values
     return result
 
 
@@ -67,6 +69,13 @@ def _share_of_written(g: Array, out: Array, x: Array, values: Array, *arrays: Ar
     writers = np.arange(math.prod(share.shape)).reshape(share.shape)
     last = INDEX(PUT(np.zeros(g.shape, np.intp), writers, *arrays, key=key), *arrays, key=key)
     return np.where(last == writers, share, 0)
+
+
+def _onto_diagonal(g: Array, out: Array, x: Array, offset: int, axes: Shape) -> Array:
+    steps = np.arange(g.shape[-1])
+    rows, columns = steps + max(-offset, 0), steps + max(offset, 0)
+    shape = np.moveaxis(hollow(x), axes, (-2, -1)).shape
+    return np.moveaxis(SCATTER(g, rows, columns, key=(..., SLOT, SLOT), shape=shape), (-2, -1), axes)
 
 
 INDEX = define(
@@ -94,6 +103,14 @@ PUT: Op = define(
         (lambda g, out, x, values, *arrays, key: PUT(g, 0, *arrays, key=key), _share_of_written),
         infer=_infer_put,
         words="zero at {key}|read at {key}",
+    )
+)
+DIAGONAL = define(
+    Linear(
+        "diagonal",
+        lambda x, offset, axes: np.diagonal(x, offset, *axes),
+        (_onto_diagonal,),
+        words="put back on the diagonal",
     )
 )
 # The same lookup, but `backward` hands a variable its gradient as rows.

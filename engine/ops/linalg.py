@@ -12,7 +12,7 @@ import numpy as np
 
 from gradwalk.engine.errors import NotDifferentiableError, at_line
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import Array, Inferred, Op, define, like_first
+from gradwalk.engine.op import Array, Elementwise, Inferred, Op, define, like_first
 
 
 def _infer_matmul(a: Node, b: Node) -> Inferred:
@@ -54,10 +54,12 @@ def _diagonal(n: int) -> np.ndarray:
 
 
 def _over_gaps(top: Array, values: Array) -> Array:
-    """top[i, j] / (values[j] - values[i]) off the diagonal. A tie matters only if something depends on it."""
-    gaps = values[..., None, :] - values[..., :, None]
-    ignored = _diagonal(values.shape[-1]) | ((gaps == 0) & (top == 0))
-    return np.where(ignored, 0, top / np.where(ignored, 1, gaps))
+    """top[i, j] / (values[j] - values[i]) off the diagonal.
+
+    At a tie this is 0 / 0, and must stay NaN: the limit depends on the loss, and for expm(identity) it is not 0.
+    """
+    eye = _diagonal(values.shape[-1])
+    return np.where(eye, 0, top / np.where(eye, 1, values[..., None, :] - values[..., :, None]))
 
 
 # Solving and inverting
@@ -74,14 +76,36 @@ INV = define(Op("inv", np.linalg.inv, (lambda g, out, a: -out.mT @ g @ out.mT,))
 def _pinv_share(g: Array, out: Array, a: Array, **tolerances: Any) -> Array:
     """Holds while the rank stays the same. Where the rank changes, the pseudo-inverse jumps."""
     left, right = g.mT @ out @ out.mT, out.mT @ out @ g.mT
-    return -out.mT @ g @ out.mT + (left - a @ (out @ left)) + (right - right @ out @ a)
+    share = -out.mT @ g @ out.mT + (left - a @ (out @ left)) + (right - right @ out @ a)
+    return share if all(limit is None for limit in tolerances.values()) else share + _cut_off_share(g, out, a)
+
+
+def _cut_off_share(g: Array, out: Array, a: Array) -> Array:
+    """What the usual formula misses when a tolerance drops singular values that are not 0."""
+    u, s, vh = SVD_U(a, full=False), SVD_S(a), SVD_VH(a, full=False)
+    is_kept = np.diagonal(vh @ out @ u, axis1=-2, axis2=-1) * s > 0.5
+    pairs = is_kept[..., :, None] & ~is_kept[..., None, :]
+    kept, dropped = np.where(pairs, s[..., :, None], 1), np.where(pairs, s[..., None, :], 0)
+    straight = dropped / kept / (kept**2 - dropped**2)
+    crossed = straight * dropped / kept
+    turned = vh @ g @ u
+    return u @ ((straight + straight.mT) * turned + (crossed + crossed.mT) * turned.mT) @ vh
 
 
 PINV = define(Op("pinv", np.linalg.pinv, (_pinv_share,)))
 
 
-# Determinants. det × inverse would fail for a singular matrix, whose determinant has a gradient all the same.
+# Determinants. A singular matrix has no inverse, but its determinant has a gradient all the same.
 def _cofactors(a: Any) -> Any:
+    """det × inverse where that exists. Unlike the SVD, it stays accurate when the rows differ greatly in scale."""
+    det = _each(np.asarray(np.linalg.det(a)))
+    is_regular = np.isfinite(det) & (np.abs(det) >= np.finfo(det.dtype).tiny)
+    result = det * np.linalg.inv(np.where(is_regular, a, _diagonal(a.shape[-1]))).mT
+    is_regular &= _each(np.isfinite(result).all(axis=(-2, -1)))
+    return result if is_regular.all() else np.where(is_regular, result, _cofactors_by_svd(a))
+
+
+def _cofactors_by_svd(a: Any) -> Any:
     finite = _each(np.isfinite(a).all(axis=(-2, -1)))
     u, s, vh = np.linalg.svd(np.where(finite, a, 0))
     others = np.prod(np.where(_diagonal(s.shape[-1]), 1, s[..., None, :]), axis=-1)
@@ -98,9 +122,15 @@ def _cofactors_share(g: Array, out: Array, a: Array) -> Array:
     return _each(np.sign(DET(u @ vh))) * (u @ np.where(eye, on_diagonal, -turned.mT * others) @ vh)
 
 
+def _logdet_share(g: Array, out: Array, a: Array) -> Array:
+    """A singular matrix gets NaN. Inverting it would raise, and cost the rest of its stack their gradients."""
+    is_singular = _each(out == -np.inf)
+    return _each(g) * np.where(is_singular, np.nan, INV(np.where(is_singular, _diagonal(a.shape[-1]), a)).mT)
+
+
 DET = define(Op("det", np.linalg.det, (lambda g, out, a: _each(g) * COFACTORS(a),)))
 COFACTORS: Op = define(Op("cofactors", _cofactors, (_cofactors_share,)))
-LOGDET = define(Op("logdet", lambda a: np.linalg.slogdet(a).logabsdet, (lambda g, out, a: _each(g) * INV(a).mT,)))
+LOGDET = define(Op("logdet", lambda a: np.linalg.slogdet(a).logabsdet, (_logdet_share,)))
 
 
 # Symmetric matrices. The callers mirror one triangle first, as NumPy reads only one.
@@ -140,8 +170,7 @@ def _left_vectors_share(g: Array, u: Array, s: Array, vh: Array) -> Array:
     inner = u.mT @ g
     share = u @ (_over_gaps(inner - inner.mT, s * s) * s[..., None, :])
     if u.shape[-2] > count:
-        outside = g - u @ inner
-        share = share + outside / np.where((s[..., None, :] == 0) & (outside == 0), 1, s[..., None, :])
+        share = share + (g - u @ inner) / s[..., None, :]
     return share @ vh
 
 
@@ -155,7 +184,11 @@ def _refuse_unless_zero(g: Any) -> Any:
     return g
 
 
-ARBITRARY = define(Op("arbitrary_basis", _refuse_unless_zero, (lambda g, out, x: g * np.nan,), infer=like_first))
+# Forward mode cannot know whether those vectors will be used, so it gives them NaN in place of an error.
+UNDEFINED: Op = define(
+    Elementwise("undefined", lambda x: np.where(x == 0, x, np.nan), (lambda g, out, x: UNDEFINED(g),))
+)
+ARBITRARY = define(Op("arbitrary_basis", _refuse_unless_zero, UNDEFINED.rules, infer=like_first))
 SVD_S = define(Op("singular_values", np.linalg.svdvals, (_singular_values_share,)))
 SVD_U = define(
     Op(

@@ -82,7 +82,8 @@ def _cumsum_share(g: Array, out: Array, x: Array, axis: int) -> Array:
 
 
 def _length(x: Any, axis: Shape, keepdims: bool) -> Any:
-    wide = cast(np.asarray(x), working_dtype(x.dtype))
+    x = np.asarray(x)
+    wide = cast(x, working_dtype(x.dtype))
     return np.sqrt(np.sum(wide * wide, axis, keepdims=keepdims)).astype(x.dtype)
 
 

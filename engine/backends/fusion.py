@@ -36,8 +36,8 @@ class Loop:
 def fuse(nodes: list[Node], outputs: Sequence[Node]) -> list[Loop | Node]:
     """Loops, and the nodes that fit in none, in an order in which they can run.
 
-    A node shares a stage with an input if both can be in one loop. Otherwise it comes a stage later. Each stage
-    then has one loop for each shape.
+    A stage runs its unfused nodes, then one loop for each shape. So a node comes a stage later than an input only
+    if that input is made by a loop that the node cannot join.
     """
     shapes = {node: _loop_shape(node) for node in nodes if _can_fuse(node)}
     if sum(math.prod(shape) == 1 for shape in shapes.values()) > MOST_SCALAR_OPS:
@@ -49,7 +49,7 @@ def fuse(nodes: list[Node], outputs: Sequence[Node]) -> list[Loop | Node]:
     for node in nodes:
         shape = shapes.get(node)
         joins = {x for x in node.inputs if shape is not None and shapes.get(x) == shape and x.op is not SUM}
-        stage = max((stages[x] + (x not in joins) for x in node.inputs if x in stages), default=0)
+        stage = max((stages[x] + (x in shapes and x not in joins) for x in node.inputs if x in stages), default=0)
         if shape is None:
             schedule.append((stage, node))
         else:
@@ -62,7 +62,7 @@ def fuse(nodes: list[Node], outputs: Sequence[Node]) -> list[Loop | Node]:
         stages[node] = stage
 
     _connect(list(loops.values()), nodes, outputs)
-    return [part for _, part in sorted(schedule, key=lambda entry: entry[0])]
+    return [part for _, part in sorted(schedule, key=lambda entry: (entry[0], isinstance(entry[1], Loop)))]
 
 
 def _connect(loops: list[Loop], nodes: list[Node], outputs: Sequence[Node]) -> None:
@@ -90,4 +90,6 @@ def _can_fuse(node: Node) -> bool:
         return node.dtype in FLOATS
     if not isinstance(node.op, Elementwise) or node.op.expression(node) is None:
         return False
+    if node.dtype == bool and all(x.dtype.kind in "iu" for x in node.inputs):
+        return False  # int64 and uint64 have only float64 in common, but NumPy compares them exactly.
     return operand_dtype(node) in FLOATS or (operand_dtype(node) == np.dtype(bool) and node.op.name in LOGIC)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -11,6 +13,8 @@ from gradwalk.engine.backends.fusion import Loop, fuse
 from gradwalk.engine.backends.reference import NumPyCall, pending
 from gradwalk.engine.node import Node
 from gradwalk.engine.op import CONSTANT
+
+MOST_COMPILED_OPS = 1000  # In one program, which keeps the first call to seconds. A repeated kernel counts once.
 
 
 class Instruction(Protocol):
@@ -29,8 +33,7 @@ class Program:
         if backend == "numpy":
             self.instructions: list[Instruction] = [NumPyCall(node) for node in nodes]
         else:
-            kernel = kernel_class(backend)
-            self.instructions = [kernel(p) if isinstance(p, Loop) else NumPyCall(p) for p in fuse(nodes, outputs)]
+            self.instructions = _with_kernels(fuse(nodes, outputs), kernel_class(backend))
 
         made = {x for step in self.instructions if not isinstance(step, NumPyCall) for x in step.outputs}
         self.fresh = made.intersection(outputs)  # Outputs that a kernel allocates anew on each run.
@@ -62,6 +65,28 @@ def kernel_class(backend: str) -> Any:
     from gradwalk.engine.backends.cpu import CpuKernel
 
     return CpuKernel
+
+
+def _with_kernels(parts: list[Loop | Node], kernel: Any) -> list[Instruction]:
+    """A kernel for each loop, as far as the limit on compiling allows. The formulas that do most work come first."""
+    kernels = [kernel(part) if isinstance(part, Loop) else None for part in parts]
+    work, lengths = Counter[str](), {}
+    for made in filter(None, kernels):
+        work[made.source] += math.prod(made.loop.shape)
+        lengths[made.source] = len(made.loop.nodes)
+    chosen, room = set(), MOST_COMPILED_OPS
+    for source, _ in work.most_common():
+        if lengths[source] <= room:
+            chosen.add(source)
+            room -= lengths[source]
+
+    instructions: list[Instruction] = []
+    for part, made in zip(parts, kernels, strict=True):
+        if made and made.source in chosen:
+            instructions.append(made)
+        else:
+            instructions += map(NumPyCall, part.nodes if isinstance(part, Loop) else [part])
+    return instructions
 
 
 def _fold_numbers(nodes: list[Node]) -> list[Node]:

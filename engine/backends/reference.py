@@ -28,7 +28,9 @@ class NumPyCall:
 
     def __call__(self, values: list[Any]) -> Sequence[Any]:
         result = self.node.op.forward(*values, **self.node.params)
-        return (result.item() if self.node.weak else result,)
+        if self.node.weak:
+            return (result.item(),)
+        return (np.asarray(result) if type(result) in (int, float) else result,)  # Only a weak node holds a number.
 
 
 def known_value(node: Node) -> Any:

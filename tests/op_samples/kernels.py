@@ -1,0 +1,48 @@
+"""Functions that use every kernel expression, and a way to see the kernels that they become."""
+
+from unittest import mock
+
+import numpy as np
+
+import gradwalk as gw
+from gradwalk.engine.backends.kernel import Kernel
+from gradwalk.engine.op import UFUNCS
+
+BITWISE = (np.bitwise_and, np.bitwise_or, np.invert)  # Kernels take these only for booleans.
+WITH_KERNELS = [ufunc for ufunc, op in UFUNCS.items() if getattr(op, "kernel", None) and ufunc not in BITWISE]
+
+
+def every_expression(x, y):
+    """Plain arrays go through NumPy, so the same function gives the expected values."""
+    results = {ufunc.__name__: ufunc(*(x, y)[: ufunc.nin]) for ufunc in WITH_KERNELS}
+    results |= {ufunc.__name__: ufunc(*(x > 0, y > 0)[: ufunc.nin]) for ufunc in BITWISE}
+    results |= {f"power {exponent}": x**exponent for exponent in (1, 2, 3, 4, -1, 2.5)}
+    return results | {
+        "base 2": 2**x,
+        "clip": np.clip(x, y, 1),
+        "clip from above": np.clip(x, -1, y),
+        "where": np.where(x > y, x, 2),
+        "relu": gw.relu(x),
+        "sigmoid": gw.sigmoid(x),
+        "astype": x.astype(np.float32).astype(np.float64),
+        "to bool": x.astype(bool),
+        "from bool": (x > 0).astype(x.dtype),
+    }
+
+
+def every_sum(x, row, column):
+    product = x * row + column
+    return [np.sum(product, axis, keepdims=axis == 1) for axis in (None, 0, 1, 2, (0, 1), (0, 2), (1, 2))]
+
+
+def launches(f, *args):
+    """`f(*args)`, and each kernel that it launched, with its arguments."""
+    seen = []
+    call = Kernel.__call__
+
+    def spy(kernel, values):
+        seen.append((kernel, values))
+        return call(kernel, values)
+
+    with mock.patch.object(Kernel, "__call__", spy):
+        return f(*args), seen

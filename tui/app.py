@@ -18,7 +18,7 @@ from gradwalk.script.source import Source
 from gradwalk.tui import bars, moves, theme
 from gradwalk.tui.graph_pane import GraphPane
 from gradwalk.tui.keys import KEYS, help_page
-from gradwalk.tui.pane import Bar, Page, Pane, TextPane
+from gradwalk.tui.pane import Bar, Page, TextPane
 from gradwalk.tui.plot_page import plot_page
 from gradwalk.tui.runner import Runner
 from gradwalk.tui.scene import Scene
@@ -26,7 +26,7 @@ from gradwalk.tui.source_pane import SourcePane
 from gradwalk.tui.stage import Mode
 from gradwalk.tui.step_page import step_page
 from gradwalk.tui.text import printable
-from gradwalk.tui.why_page import problem_page, verdict_page, why_page
+from gradwalk.tui.why_page import has_little_to_say, problem_page, verdict_page, why_page
 
 SECONDS_PER_STEP = 1.2
 SECONDS_PER_TICK = 0.25
@@ -50,6 +50,7 @@ class WalkApp(App[None]):
         self._query = ""
         self.graph_pane, self.source_pane = GraphPane(self.scene), SourcePane(self.scene)
         self.step_pane, self.why_pane, self.plot_pane = TextPane(id="step"), TextPane(id="why"), TextPane(id="plot")
+        self.panes = Grid(self.graph_pane, self.source_pane, self.step_pane, self.why_pane, self.plot_pane)
         self.top_bar, self.bottom_bar = Bar(), Bar()
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
@@ -57,7 +58,7 @@ class WalkApp(App[None]):
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
-        yield Grid(self.graph_pane, self.source_pane, self.step_pane, self.why_pane, self.plot_pane, id="panes")
+        yield self.panes
         yield self.bottom_bar
 
     def on_mount(self) -> None:
@@ -97,7 +98,7 @@ class WalkApp(App[None]):
         if self.runner.problem and scene.selected is None:
             self.report(functools.partial(problem_page, self.runner.problem))
         else:
-            self.report(functools.partial(why_page, scene))
+            self.report(functools.partial(why_page, scene), has_little_to_say(scene))
         self.show_bars()
 
     def show_bars(self) -> None:
@@ -112,13 +113,14 @@ class WalkApp(App[None]):
         else:
             self.bottom_bar.show(functools.partial(bars.key_hints, self.scene, self.is_playing))
 
-    def report(self, write: Callable[[Size], Page]) -> None:
-        """Show a page in the why pane, until the next move."""
+    def report(self, write: Callable[[Size], Page], is_brief: bool = False) -> None:
+        """Show a page in the why pane, until the next move. A brief one leaves its room to the step."""
+        self.panes.set_class(is_brief, "-brief-why")
         self.why_pane.show(write)
 
     def say(self, message: str) -> None:
         self.clear_notifications()
-        self.notify("\n".join(map(printable, message.split("\n"))), markup=False)
+        self.notify(printable(message), markup=False)
 
     # Walking
 
@@ -163,7 +165,7 @@ class WalkApp(App[None]):
 
         def reveal(verdict: str) -> None:
             self.show(scene.but(guessed=scene.position + 1).at(scene.position))
-            self.report(functools.partial(verdict_page, verdict))
+            self.report(functools.partial(verdict_page, verdict), is_brief=True)
 
         self._ask(
             f"What is {asked.name} from this step?", "", asked.judge, reveal, "Within 5% counts. Type ? to give up."
@@ -185,6 +187,7 @@ class WalkApp(App[None]):
     def action_dismiss(self) -> None:
         self.runner.stop()
         self.clear_notifications()
+        self.set_focus(None)
         self.show(self.scene.but(selected=None))
 
     def action_next_cut(self) -> None:
@@ -250,7 +253,10 @@ class WalkApp(App[None]):
             self.say("This graph is too large or too tangled for boxes. Fold part of it with backspace.")
 
     def action_page(self, by: int) -> None:
-        pane = self.focused if isinstance(self.focused, Pane) else self.graph_pane
+        """Scroll the pane with the focus or, if none has it, the first that has more to show that way."""
+        texts = (self.step_pane, self.why_pane)
+        unfinished = (pane for pane in texts if 0 <= pane.scroll_offset.y + by <= pane.max_scroll_y)
+        pane = self.focused or next(unfinished, self.graph_pane)
         pane.scroll_relative(y=by * max(pane.size.height - 1, 1), animate=False)
 
     def action_switch_theme(self) -> None:

@@ -75,11 +75,13 @@ def _matrix(value: np.ndarray, digits: int) -> list[str]:
 def heat_map(value: Value, width: int, height: int, style: str = "plain") -> list[Text]:
     """Denser shades are higher. Zero is ·, NaN is ! and an infinity is ∞."""
     facts = summary(value)
+    if facts.low == facts.high and not (facts.nans or facts.infinities):
+        return wrapped(line((f"all {number(facts.low)}", style), (f"  {shape_text(facts.shape)}", "faint")), width)
     grid = _sampled(value, max(height, 1), max(width, 1))
     repeat = 2 if 2 * grid.shape[1] <= width else 1
     picture = [line(*((_shade(x, facts) * repeat, style if math.isfinite(x) else "cut") for x in row)) for row in grid]
     low, high = number(facts.low, 2), number(facts.high, 2)
-    legend = [] if math.isnan(facts.low) else [f"all {low}"] if facts.low == facts.high else [f"░ {low}", f"█ {high}"]
+    legend = [] if math.isnan(facts.low) else [f"░ {low}", f"█ {high}"]
     legend += [f"{count} {name}" for count, name in ((facts.nans, "NaN"), (facts.infinities, "inf")) if count]
     # No-break spaces keep each number with its shade when the caption wraps.
     caption = " ".join(words.replace(" ", "\N{NO-BREAK SPACE}") for words in legend)

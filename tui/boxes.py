@@ -130,6 +130,8 @@ class Boxes:
         border = left + "".join(port if box.x + x in ports else frame.across for x in range(1, width - 1)) + right
         if row == 2:
             return line((border, style))
+        if node.id in scene.lit:
+            border = f"{left}{looks.ON_PATH}{border[2:]}"
         start = INSET + 1
         room = width - start - 2 - (INSET + 1 if len(ports) > 1 else 1)
         is_selected = node.id == scene.selected

@@ -20,7 +20,7 @@ from gradwalk.script.source import KernelText, Nudge, Source
 from gradwalk.tui.dialogs import Form, Reader
 from gradwalk.tui.pane import Page
 from gradwalk.tui.scene import Scene
-from gradwalk.tui.text import beside, line, verbatim, wrapped
+from gradwalk.tui.text import beside, line, printable, verbatim, wrapped
 
 if TYPE_CHECKING:
     from gradwalk.tui.app import WalkApp
@@ -187,10 +187,14 @@ async def export(app: WalkApp) -> None:
         return
     path, view = answer
     if os.path.lexists(path):
-        form = Form(f"{path} exists. Overwrite it?", {"yes or no": ""}, lambda typed: typed.lower() in ("y", "yes"))
+        form = Form("Overwrite this file?", {"yes or no": ""}, _is_yes, f"{printable(str(path))} exists.")
         if not await app.push_screen_wait(form):
             raise GradwalkError(f"{path} was left as it is.")
     # The two graphs fold differently, so the user's folding suits only the one on show.
     closed = scene.stage.closed if is_ops == (view == "backward") else None
     await app.runner.wait_for(f"Writing {path}", lambda: scene.walk.export(path, closed=closed, **views[view]))
     app.say(f"Wrote {path}")
+
+
+def _is_yes(typed: str) -> bool:
+    return typed.lower() in ("y", "yes")

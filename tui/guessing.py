@@ -34,11 +34,14 @@ class Question(NamedTuple):
 
 
 def question(scene: Scene) -> Question:
-    """About the step's first share. Of an array it asks for one element: the largest, which is seldom a dull 0."""
+    """About what the step hands to its first input. Of an array it asks for the largest element, seldom a dull 0."""
     assert scene.step
     share = scene.step.shares[0]
     name = Symbols(scene.graph, scene.current).derivative(share.input)
-    value = share.total if share.value is None else share.value
+    parts = [x.value for x in scene.step.shares if x.source == share.source]  # x * x sends x two.
+    arrays = [part for part in parts if isinstance(part, np.ndarray)]
+    with np.errstate(all="ignore"):
+        value = np.asarray(sum(arrays)) if arrays else share.value or share.total
     if not isinstance(value, np.ndarray) or not value.size:
         return Question(f"the largest size in {name}", magnitude(value))
     index = first_index(np.abs(value))

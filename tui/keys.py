@@ -64,7 +64,7 @@ INTRODUCTION = (
 MARKS = [
     "● live: a gradient reaches it     ✗ cut: the walk stops here",
     "○ pruned: behind a cut, or unused · constant",
-    "▶ or a double box: this step      ▷ selected, and ═ its path",
+    "▶ or a double box: this step      ▷ selected, ◆ ═ its path",
     "━ done  ─ to do  ╌ no gradient    ⊞ opens   ! has a finding",
     "Heat maps: ░▒▓█ low to high, · zero, ! NaN, ∞ infinite",
 ]

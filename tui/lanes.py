@@ -15,6 +15,7 @@ from gradwalk.tui.scene import Scene
 from gradwalk.tui.stage import Stage
 from gradwalk.tui.text import clipped, line
 
+SHORTEST_STATE = 14
 Holders = tuple[int | None, ...]  # For each lane, the node whose value runs in it.
 
 
@@ -38,23 +39,20 @@ class Lanes:
             self._incoming[edge.user][edge.input] = self._last[edge.input] = edge
             if edge.kind == "live":
                 self._last_live[edge.input] = edge
-        self.order = self._ordered()
+        self.order = self._ordered(stage)
         self._row_of = {id: y for y, id in enumerate(self.order)}
         self._rows = self._laid_out()
         self._count = max(max(len(row.above), len(row.below), row.lane + 1) for row in self._rows)
         self.height = len(self._rows)
-        room = width - 2 * self._count - 2
-        longest = max(
-            cell_len(node.label) + len(node.op) * bool(node.name and node.inputs) for node in stage.nodes.values()
-        )
-        self._title_width = min(longest + 5, room * 9 // 20 if room < 40 else room // 2)
+        self._title_width = _title_width(stage, width - 2 * self._count - 3)
 
-    def _ordered(self) -> list[int]:
+    def _ordered(self, stage: Stage) -> list[int]:
         """The order of computing, except that each input waits until just before its first user."""
         order: dict[int, None] = {}
         for id, sources in self._incoming.items():
             if sources or id not in self._last:
-                order.update(dict.fromkeys([*sources, id]))
+                constants_last = sorted(sources, key=lambda source: stage.nodes[source].reason == "constant")
+                order.update(dict.fromkeys([*constants_last, id]))
         return list(order)
 
     def _laid_out(self) -> list[Row]:
@@ -81,12 +79,16 @@ class Lanes:
         style = looks.style(scene, node)
         is_selected = node.id == scene.selected
         pointer = "▶ " if node.id == scene.current.id else "▷ " if is_selected else "  "
+        if pointer == "  " and node.id in scene.lit:
+            pointer = f"{looks.ON_PATH} "
         title = clipped(
             (looks.title(scene, node, self._title_width), "selected" if is_selected else style), self._title_width
         )
         start = line((pointer, style), self._wires(y, scene), title, " " * (self._title_width - title.cell_len + 1))
         room = self.width - start.cell_len
-        return line(start, clipped((looks.state(scene, node, room), "faint" if style == "plain" else style), room))
+        return line(
+            start, clipped((looks.state(scene, node, room, "∇ …"), "faint" if style == "plain" else style), room)
+        )
 
     def _wires(self, y: int, scene: Scene) -> Text:
         row = self._rows[y]
@@ -121,3 +123,11 @@ class Lanes:
         users = [user for user in (scene.current.id, scene.lit.get(source)) if user in self._incoming]
         edges = [self._last[source], self._last_live.get(source), *(self._incoming[x].get(source) for x in users)]
         return [edge for edge in edges if edge and self._row_of[edge.user] > y]
+
+
+def _title_width(stage: Stage, room: int) -> int:
+    """Half the room at most, unless a name needs more."""
+    nodes = stage.nodes.values()
+    wanted = max(cell_len(node.label) + (len(node.op) + 5 if node.name and node.inputs else 2) for node in nodes)
+    needed = max(cell_len(node.name or "" if node.folds is None else node.op) + 2 for node in nodes)
+    return max(min(wanted, room // 2), min(needed, room - SHORTEST_STATE), 1)

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gradwalk.model import Edge, Node, wording
+from gradwalk.model.values import shape_text
 from gradwalk.tui.arrays import short
 from gradwalk.tui.scene import Scene
 from gradwalk.tui.text import fitting
 
 UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
+ON_PATH = "◆"  # Marks the nodes that light up for the selected one.
 
 
 class Pen(NamedTuple):
@@ -69,14 +71,14 @@ def title(scene: Scene, node: Node, width: int) -> str:
     return fitting((before + name + after for name in names), width)
 
 
-def state(scene: Scene, node: Node, width: int) -> str:
+def state(scene: Scene, node: Node, width: int, waiting: str = "∇ not reached yet") -> str:
     """The node's value in the forward pass. In the backward pass, its gradient so far or why it has none."""
     if not scene.is_computed(node):
         return "…"
     if node.reason == "constant":
-        return fitting(
-            ["constant" if node.label == short(node.value, 20) else f"= {short(node.value, width - 2)}"], width
-        )
+        if node.value is not None and node.value.size > 4:
+            return fitting([f"constant, {shape_text(node.shape)}", "constant"], width)
+        return "constant" if node.label == short(node.value, 20) else f"= {short(node.value, width - 2)}"
     if node.reason and (scene.position >= -1 or node.is_cut):
         return fitting(_reasons(scene, node), width)
     if not scene.step:
@@ -85,7 +87,7 @@ def state(scene: Scene, node: Node, width: int) -> str:
         return "∇ ?"
     gradient = scene.gradient(node)
     if gradient is None:
-        return fitting(["∇ not reached yet", "∇ not yet"], width)
+        return fitting([waiting, "∇ not yet"], width)
     if scene.arrived(node) < len(scene.graph.arrivals[node.id]):
         return f"∇ {short(gradient, width - 6)} + …"
     return f"∇ {short(gradient, width - 2)}"
@@ -99,7 +101,8 @@ def _reasons(scene: Scene, node: Node) -> list[str]:
         return [f"cut: {verdict}", f"cut: {gist}", gist]
     if not node.cuts:
         return [verdict, str(node.reason)]
-    cut = scene.walk.graph[scene.walk.find(node.id).cuts[0]] if scene.walk.find(node.id).cuts else node
+    unfolded = scene.walk.find(node.id)  # A cut that is folded into a loop keeps its own op and line here.
+    cut = scene.walk.find(unfolded.cuts[0]) if unfolded.cuts else node
     blame = {"int_dtype": "integers", "escaped": "an escape"}.get(str(cut.reason), cut.op)
     place = f", line {cut.line}" if cut.line else ""
     if not node.is_variable:

@@ -24,6 +24,8 @@ class Page(NamedTuple):
 class Pane(ScrollView, can_focus=True, inherit_bindings=False):
     """Only the rows in view are ever drawn. The arrow keys belong to the app, so a pane binds none of them."""
 
+    FOCUS_ON_CLICK = False
+
     def line(self, y: int) -> Text:
         raise NotImplementedError
 
@@ -65,7 +67,7 @@ class TextPane(Pane):
 
     _write: Callable[[Size], Page] | None = None
     page = Page("", [])
-    more = "more: tab, page down"
+    more = "more: page down"
 
     def show(self, write: Callable[[Size], Page]) -> None:
         self._write = write

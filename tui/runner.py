@@ -50,7 +50,7 @@ class Runner:
             try:
                 await job()
             except (GradwalkError, OSError) as error:
-                self._app.say(str(error))
+                self._app.say(str(error).rstrip().rpartition("\n")[2])  # Of a traceback, the line that says why.
 
         self.stop()
         self._app.run_worker(run, group="job")  # type: ignore[arg-type]

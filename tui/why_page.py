@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 
 from rich.text import Text
 from textual.geometry import Size
 
 from gradwalk.model import Finding, Node, wording
-from gradwalk.tui.arrays import block
+from gradwalk.tui.arrays import block, short
 from gradwalk.tui.pane import Page
 from gradwalk.tui.scene import Scene
 from gradwalk.tui.text import Part, beside, clipped, line, verbatim, wrapped
@@ -24,15 +25,19 @@ def why_page(scene: Scene, room: Size) -> Page:
             else _about(scene, scene.explanation, scene.subject, room)
         )
     if scene.is_predicting:
-        text = "Each step hides its result until you have guessed it. Press enter to guess, and p to stop."
+        text = "Each step hides its result until you guess. Press enter to guess, and p to stop."
         return Page(("Predict mode", "strong"), wrapped(text, room.width))
     if walk.findings:
         return _finding(scene, walk.findings[0], room)
-    hint = ("Select a node with ↑ ↓ or a click, to see how the gradient reaches it.", "faint")
+    hint = ("Select a node (↑ ↓, or click) to ask why.", "faint")
     return Page(
         ("No findings", "strong"),
         _spaced([wrapped(f"{scene.stage.headline}.", room.width), wrapped(hint, room.width)], room),
     )
+
+
+def has_little_to_say(scene: Scene) -> bool:
+    return scene.selected is None and (scene.is_predicting or not scene.walk.findings)
 
 
 def problem_page(message: str, room: Size) -> Page:
@@ -120,12 +125,15 @@ def _path(scene: Scene, path: tuple[int, ...], width: int) -> list[Text]:
 
 
 def _numbers(scene: Scene, node: Node, room: Size) -> Iterator[Text]:
+    values = [(f"value, {node.dtype}", node.value, "plain")]
+    if node.grad is not None and (not scene.is_predicting or scene.has_visited(node.id)):
+        values.append(("final gradient", node.grad, "live"))
+    if math.prod(node.shape) <= 3:
+        for name, value, style in values:
+            yield from wrapped(line((f"{name}: ", "faint"), (short(value, room.width), style)), room.width)
+        return
     half, height = room.width // 2 - 2, max(room.height - 8, 2)
-    columns = [[line((f"value, {node.dtype}", "faint")), *block(node.value, half, height)]]
-    is_known = not scene.is_predicting or scene.has_visited(node.id)
-    if node.grad is not None and is_known:
-        columns.append([line(("final gradient", "faint")), *block(node.grad, half, height, "live")])
-    yield from beside(columns, 3)
+    yield from beside([[(name, "faint"), *block(value, half, height, style)] for name, value, style in values], 3)
 
 
 def _spaced(parts: list[list[Text]], room: Size) -> list[Text]:

@@ -1,0 +1,155 @@
+"""Every stop of awkward walks can be drawn, in every mode, and a user's text shows as typed."""
+
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+import pytest
+from textual.geometry import Size
+
+import gradwalk as gw
+from gradwalk.tui import moves
+from gradwalk.tui.arrays import heat_map
+from gradwalk.tui.boxes import Boxes
+from gradwalk.tui.guessing import question
+from gradwalk.tui.lanes import Lanes
+from gradwalk.tui.plot_page import plot_page
+from gradwalk.tui.scene import Scene
+from gradwalk.tui.step_page import step_page
+from gradwalk.tui.why_page import why_page
+
+ROOM = Size(40, 12)
+FUNCTIONS = {
+    "cut loss": (lambda x: np.floor(np.sum(x)), np.ones(3)),
+    "integer loss": (lambda x: np.argmax(x), np.ones(3)),
+    "variable as loss": (lambda x: x, 2.0),
+    "constant loss": (lambda x: gw.tensor(1.0), 2.0),
+    "empty": (lambda x: np.sum(x * 2 + x), np.ones((0, 3))),
+    "nan and inf": (lambda x: np.sum(np.sqrt(x) / x), np.linspace(-1, 1, 201)),
+    "huge": (lambda x: np.sum(x * 0.5) * 0, np.linspace(-1, 1, 100) * 1e308),
+    "broadcast": (lambda x: np.sum(x * np.ones((2, 1, 3))), np.ones(3)),
+    "large": (lambda x: np.var(np.tanh(x @ x)), np.linspace(0, 0.1, 3 * 80 * 80).reshape(3, 80, 80)),
+    "many inputs": (lambda x: np.sum(np.stack([x * i for i in range(7)])), 2.0),
+    "escape": (lambda x: x + math.sin(x), 2.0),
+    "half": (lambda x: np.sum(np.where(x > 0, x.astype(np.float16), 0) * 1e-7), np.ones((2, 2))),
+}
+
+
+def walk_of(name):
+    with np.errstate(all="ignore"):
+        return gw.walk(*FUNCTIONS[name])
+
+
+def scenes(walk):
+    """Each stop of each mode, folded and open, with its node selected."""
+    for mode, closed in itertools.product(("all", "live", "ops"), (walk.overview(), frozenset())):
+        scene = moves.refolded(moves.in_mode(Scene.opening(walk), mode), closed)
+        for position in range(-len(scene.stage.computed), len(scene.graph.steps)):
+            yield scene.at(position).but(selected=scene.at(position).current.id)
+
+
+@pytest.mark.parametrize("is_saved", [False, True], ids=["live", "saved"])
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_stop_fits_its_panes(name, is_saved, tmp_path):
+    walk = walk_of(name)
+    if is_saved:
+        walk.export(tmp_path / "walk.json")
+        walk = gw.load_walk(tmp_path / "walk.json")
+    for scene in scenes(walk):
+        lanes = Lanes(scene.stage, ROOM.width)
+        rows = [lanes.line(y, scene) for y in lanes.rows_of(scene.current.id)]
+        assert rows[0].plain.startswith("▶")
+        rows += [row for write in (step_page, why_page, plot_page) for row in write(scene, ROOM).lines]
+        assert [row.plain for row in rows if row.cell_len > ROOM.width] == []
+        if scene.step and scene.step.shares:
+            assert "∂" in question(scene).name
+
+
+@pytest.mark.parametrize("name", ["argmax", "neuron", "mlp", "attention", "rnn"])
+def test_boxes_never_overlap_and_can_all_be_clicked(example, name):
+    scene = Scene.opening(example(name)[0])
+    scene = scene.at(len(scene.graph.steps))
+    boxes = Boxes(scene.stage, 60)
+    rows = [boxes.line(y, scene) for y in range(boxes.height)]
+    assert max(row.cell_len for row in rows) <= boxes.width
+    corners = [(x, y) for y, row in enumerate(rows) for x, mark in enumerate(row.plain) if mark in "╔╭┌┏"]
+    found = {boxes.node_at(x, y) for x, y in corners}
+    assert found >= {id for id, node in scene.stage.nodes.items() if node.reason != "constant"}
+
+
+def test_lanes_are_limited_however_many_values_wait():
+    def dense(x):
+        terms = [x * i for i in range(200)]
+        return sum(terms)
+
+    scene = moves.refolded(Scene.opening(gw.walk(dense, 1.0)), frozenset())
+    lanes = Lanes(scene.stage, 42)
+    rows = [lanes.line(y, scene) for y in range(lanes.height)]
+    assert max(row.cell_len for row in rows) <= 42
+    assert any("┊" in row.plain for row in rows)
+    assert sorted(lanes.order) == list(scene.stage.nodes)
+
+
+def test_a_heat_map_keeps_one_nan_or_one_nonzero_in_sight():
+    values = np.zeros((300, 300))
+    values[151, 7] = 5
+    assert "█" in "".join(row.plain for row in heat_map(values, 10, 3)[:3])
+    values = values.copy()
+    values[299, 299] = np.nan
+    rows = [row.plain.replace("\N{NO-BREAK SPACE}", " ") for row in heat_map(values, 30, 3)]
+    assert rows[2].endswith("!")
+    assert rows[3] == "░ 0 █ 5 1 NaN  300×300"
+
+
+def test_the_plot_marks_nan_infinity_and_zero():
+    with np.errstate(all="ignore"):
+        walk = gw.walk(lambda x, y: np.sqrt(x * 0) + y * 0, 1.0, 1.0)
+    bottom = plot_page(Scene.opening(walk), Size(60, 5)).lines[-2].plain.partition("┤")[2]
+    assert {"!", "∞", "0", "█"} <= set(bottom)
+
+
+@pytest.mark.parametrize("name", ["cut loss", "integer loss", "constant loss"])
+async def test_a_walk_with_no_steps(opened, name):
+    async with opened(walk_of(name)) as user:
+        await user.press("right", "end", "p", "enter", "c", "f", "m", "m", "m", "m", "b", "end")
+        assert "There is no backward pass" in user.step
+        await user.press("g")
+        assert "no backward pass to plot" in user.screen
+
+
+async def test_a_walk_with_no_source_text(opened, example):
+    async with opened(dataclasses.replace(example("argmax")[0], sources={})) as user:
+        assert "There is no source text" in user.screen
+        assert "back through power" in user.screen
+
+
+NAMES = {
+    "[b]x[/b]": "[b]x[/b]",
+    "<b>\"y'": "<b>\"y'",
+    "a\\[/]\\": "a\\[/]\\",
+    "重み": "重み",
+    "\x1b[2J\n": "\\x1b[2J\\n",
+}
+
+
+@pytest.mark.parametrize(("name", "shown"), NAMES.items())
+async def test_names_show_as_typed(opened, script, name, shown):
+    code = f"x = gw.tensor(2.0, requires_grad=True, name={name!r})\nloss = np.tanh(x)\nloss.backward()"
+    async with opened(*script(code, "[i]é.py")) as user:
+        await user.press("end", "w")
+        for words in (f"▷ {shown}", f"arrive at {shown}", f"reach {shown}?", f"∂loss/∂{shown} =", "─ [i]é.py ─"):
+            assert words in user.screen
+        await user.press("enter", "v", "i")
+        assert f"What if {shown} were" in user.screen
+        assert f"▶ ● {shown}" in user.screen
+        assert f"{shown} is not folded" in user.message
+
+
+async def test_the_underline_follows_tabs_and_wide_letters(opened, script):
+    walk, source = script("x = gw.tensor(2.0, requires_grad=True)\nif x:\n    損失 = np.tanh(x)\n損失.backward()")
+    walk = dataclasses.replace(walk, sources={source.path: walk.sources[source.path].replace("    損", "\t   損")})
+    async with opened(walk) as user:
+        code, underline = (user.app.source_pane.line(y) for y in (4, 5))
+        assert underline.plain.strip() == "^" * len("np.tanh(x)")
+        assert code.cell_len == underline.cell_len

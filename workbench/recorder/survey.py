@@ -7,6 +7,7 @@ import weakref
 import numpy as np
 
 from gradwalk.engine.backends.program import Program
+from gradwalk.engine.backends.reference import pending
 from gradwalk.engine.backward import Visit, as_tensor, pull_back
 from gradwalk.engine.escapes import escapes_before
 from gradwalk.engine.gradients import backend_for
@@ -17,6 +18,8 @@ from gradwalk.engine.recording import constant
 from gradwalk.engine.scope import Scope, entered
 from gradwalk.engine.tape import Query, Tape, refuse_too_many
 from gradwalk.engine.tensor import Tensor, to_node
+
+SMALL = 4096
 
 
 class Survey:
@@ -48,8 +51,10 @@ class Survey:
             ]
 
     def run(self, visits: list[Visit]) -> dict[Node, np.ndarray]:
-        """The value of every gradient and share in `visits`."""
+        """The value of every gradient and share in `visits`, and of what lies between them where that is cheap."""
         outputs = list(dict.fromkeys(x for visit in visits for x in (visit.gradient, *visit.shares.values())))
+        if self.backend == "numpy":
+            outputs = list(dict.fromkeys([*outputs, *(node for node in pending(outputs) if node.size <= SMALL)]))
         with entered(Scope()):
             return dict(zip(outputs, map(np.asarray, Program(outputs, self.backend).run()), strict=True))
 

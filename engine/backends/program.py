@@ -2,99 +2,79 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from gradwalk.engine.backends.fusion import Loop, fuse
 from gradwalk.engine.backends.reference import NumPyCall, pending
+from gradwalk.engine.backends.simplify import simplify
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import CONSTANT
-
-MOST_COMPILED_OPS = 1000  # In one program, which keeps the first call to seconds. A repeated kernel counts once.
 
 
 class Instruction(Protocol):
     inputs: Sequence[Node]
     outputs: Sequence[Node]
+    is_fresh: bool  # Whether its results share memory with nothing.
 
     def __call__(self, values: list[Any]) -> Sequence[Any]: ...
 
 
 class Program:
-    """Computes `outputs` on "numpy", "numba" or "cuda". What no kernel can express is left to NumPy."""
+    """Computes `outputs` from values for `arguments`, on "numpy", "numba" or "cuda".
 
-    def __init__(self, outputs: Sequence[Node], backend: str) -> None:
-        self.outputs = outputs
-        nodes = _fold_numbers(pending(outputs))
+    It holds no state between runs, so threads can share it.
+    """
+
+    def __init__(self, outputs: Sequence[Node], backend: str, arguments: Sequence[Node] = ()) -> None:
         if backend == "numpy":
-            self.instructions: list[Instruction] = [NumPyCall(node) for node in nodes]
+            self.instructions: list[Instruction] = [NumPyCall(node) for node in pending(outputs)]
         else:
-            self.instructions = _with_kernels(fuse(nodes, outputs), kernel_class(backend))
+            copies = simplify(outputs, arguments)
+            devices = [node.device for node in outputs]
+            outputs, arguments = [copies[node] for node in outputs], [copies[node] for node in arguments]
+            self.instructions, outputs = planner(backend)(outputs, devices)
 
-        made = {x for step in self.instructions if not isinstance(step, NumPyCall) for x in step.outputs}
-        self.fresh = made.intersection(outputs)  # Outputs that a kernel allocates anew on each run.
-        last_use = {node: step for step in self.instructions for node in step.inputs}
-        for node in outputs:
-            last_use.pop(node, None)
-        self._finished: dict[Instruction, list[Node]] = {}
-        for node, step in last_use.items():
-            self._finished.setdefault(step, []).append(node)
+        # Each value has a slot in a list: the arguments, then each instruction's results, then what is known.
+        slots = {node: slot for slot, node in enumerate(arguments)}
+        count, last_use, fresh, spans = len(arguments), {}, set(), []
+        for number, step in enumerate(self.instructions):
+            spans.append(slice(count, count + len(step.outputs)))
+            slots.update(zip(step.outputs, range(count, spans[-1].stop), strict=True))
+            count = spans[-1].stop
+            last_use.update(dict.fromkeys(step.inputs, number))
+            fresh.update(step.outputs if step.is_fresh else ())
+        known = [node for node in dict.fromkeys([*last_use, *outputs]) if node not in slots]
+        slots.update(zip(known, range(count, count + len(known)), strict=True))
+        self._rest = [None] * (count - len(arguments)) + [node.value for node in known]
 
-    def run(self, arguments: dict[Node, Any] | None = None) -> list[Any]:
-        values = dict(arguments or {})
+        finished: list[list[int]] = [[] for _ in self.instructions]
+        for node in last_use.keys() - {*outputs, *arguments, *known}:
+            finished[last_use[node]].append(slots[node])
+        reads = [[slots[node] for node in step.inputs] for step in self.instructions]
+        self._steps = list(zip(self.instructions, reads, spans, finished, strict=True))
+        self._results = [slots[node] for node in outputs]
+        first_at = {node: position for position, node in reversed(list(enumerate(outputs)))}
+        # Results that may share memory with an argument, a constant or each other.
+        self.shared = [i for i, node in enumerate(outputs) if node.shape and (node not in fresh or first_at[node] != i)]
+
+    def run(self, values: Sequence[Any] = ()) -> list[Any]:
+        slots = [*values, *self._rest]
         with np.errstate(all="ignore"):
-            for step in self.instructions:
-                results = step([values.get(node, node.value) for node in step.inputs])
-                values.update(zip(step.outputs, results, strict=True))
-                for node in self._finished.get(step, ()):
-                    values.pop(node, None)
-        return [values.get(node, node.value) for node in self.outputs]
+            for step, reads, span, finished in self._steps:
+                slots[span] = step([slots[slot] for slot in reads])
+                for slot in finished:
+                    slots[slot] = None
+        return [slots[slot] for slot in self._results]
 
 
-def kernel_class(backend: str) -> Any:
+def planner(backend: str) -> Any:
     """Numba takes a third of a second to import, so it is imported only here, when it is needed."""
     if backend == "cuda":
-        from gradwalk.engine.backends.cuda import CudaKernel, check_available
+        from gradwalk.engine.backends.cuda import plan, runtime
 
-        check_available()
-        return CudaKernel
-    from gradwalk.engine.backends.cpu import CpuKernel
+        runtime.check_available()
+        return plan.plan
+    from gradwalk.engine.backends.cpu import plan as cpu_plan
 
-    return CpuKernel
-
-
-def _with_kernels(parts: list[Loop | Node], kernel: Any) -> list[Instruction]:
-    """A kernel for each loop, as far as the limit on compiling allows. The formulas that do most work come first."""
-    kernels = [kernel(part) if isinstance(part, Loop) else None for part in parts]
-    work, lengths = Counter[str](), {}
-    for made in filter(None, kernels):
-        work[made.source] += math.prod(made.loop.shape)
-        lengths[made.source] = len(made.loop.nodes)
-    chosen, room = set(), MOST_COMPILED_OPS
-    for source, _ in work.most_common():
-        if lengths[source] <= room:
-            chosen.add(source)
-            room -= lengths[source]
-
-    instructions: list[Instruction] = []
-    for part, made in zip(parts, kernels, strict=True):
-        if made and made.source in chosen:
-            instructions.append(made)
-        else:
-            instructions += map(NumPyCall, part.nodes if isinstance(part, Loop) else [part])
-    return instructions
-
-
-def _fold_numbers(nodes: list[Node]) -> list[Node]:
-    """Work out arithmetic on plain numbers, such as a mean's 1/n, so that no loop has to wait for it."""
-    folded: set[Node] = set()
-    with np.errstate(all="ignore"):
-        for node in nodes:
-            if node.size == 1 and all(x in folded or (x.op is CONSTANT and x.size == 1) for x in node.inputs):
-                (node.value,) = NumPyCall(node)([source.value for source in node.inputs])
-                folded.add(node)
-    return [node for node in nodes if node not in folded]
+    return cpu_plan.plan

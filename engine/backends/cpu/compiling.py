@@ -1,0 +1,68 @@
+"""Turn a kernel's source into a function, and keep its machine code on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+from numba.core import caching, compiler, serialize
+
+from gradwalk.engine.backends.sources import define_kernel
+
+DIGEST_SIZE = hashlib.sha256().digest_size
+
+
+@functools.lru_cache(maxsize=1024)
+def compiled(source: str) -> Callable[..., Any]:
+    # Without NumPy's error model, every division would check for zero and no loop would be vectorised.
+    kernel = numba.njit(define_kernel(source), error_model="numpy", nogil=True)
+    kernel._cache = DiskCache(source)
+    return kernel
+
+
+class DiskCache(caching.NullCache):
+    """One file for each kernel, led by a checksum and put in place whole.
+
+    Numba's own cache needs a source file, shares an index between processes, and loads damaged machine code.
+    """
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+    def _file(self, signature: Any, context: Any) -> Path:
+        folder = os.environ.get("GRADWALK_CACHE_DIR") or platformdirs.user_cache_dir("gradwalk")
+        identity = self.source, str(signature), _toolchain(), context.codegen().magic_tuple()
+        return Path(folder, hashlib.sha256(repr(identity).encode()).hexdigest()[:40] + ".kernel")
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with contextlib.suppress(OSError):
+            content = self._file(signature, context).read_bytes()
+            if hashlib.sha256(content[DIGEST_SIZE:]).digest() == content[:DIGEST_SIZE]:
+                context.refresh()
+                return compiler.CompileResult._rebuild(context, *pickle.loads(content[DIGEST_SIZE:]))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        file, content = self._file(signature, result.target_context), serialize.dumps(result._reduce())
+        with contextlib.suppress(OSError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
+                draft.write(hashlib.sha256(content).digest() + content)
+            os.replace(draft.name, file)
+
+
+@functools.cache
+def _toolchain() -> str:
+    """Everything but its own source that a kernel's machine code depends on."""
+    helpers = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("blas.py", "intrinsics.py", "vector_math.py"))
+    return f"{numba.__version__} {sys.version} {hashlib.sha256(helpers).hexdigest()}"

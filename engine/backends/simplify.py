@@ -1,0 +1,78 @@
+"""Copy a graph, and leave out the work that changes nothing.
+
+Only what the outputs need is copied, which removes dead code. Equal nodes become one, arithmetic on plain numbers
+is done now, and ops such as `x * 1` disappear. Every rewrite keeps the result to the bit, NaN included.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine.backends.reference import NumPyCall
+from gradwalk.engine.node import Node, ancestors
+from gradwalk.engine.op import ARGUMENT, CONSTANT, DETACH, UFUNCS, VARIABLE, Elementwise, Op
+from gradwalk.engine.ops.elementwise import ASTYPE
+from gradwalk.engine.ops.movement import BROADCAST, CONTIGUOUS, COPY, RESHAPE, TO
+
+CAPTURED = Op("captured", np.asarray)  # An array that is already known. A CONSTANT is now always a single number.
+
+MULTIPLY = UFUNCS[np.multiply]
+PASS_THROUGH = {VARIABLE, DETACH, COPY, CONTIGUOUS, TO, ASTYPE, RESHAPE, BROADCAST}  # Where shape and dtype stay.
+
+
+def simplify(outputs: Sequence[Node], arguments: Sequence[Node]) -> dict[Node, Node]:
+    """For each node, its stand-in. The copy refers to no node of the original, so it keeps none of them alive."""
+    copies = {node: Node(ARGUMENT, (), {}, node.shape, node.dtype, weak=node.weak) for node in arguments}
+    seen: dict[Hashable, Node] = {}
+    for node in ancestors(outputs, lambda node: () if node in copies or node.value is not None else node.inputs):
+        if node in copies:
+            continue
+        if node.value is None:
+            copy = _rewrite(node, tuple(copies[source] for source in node.inputs))
+        else:
+            copy = _leaf(node, node.value, is_number=node.op is CONSTANT and node.shape == () and node.device == "cpu")
+        copies[node] = seen.setdefault(_identity(copy), copy)
+    return copies
+
+
+def _rewrite(node: Node, inputs: tuple[Node, ...]) -> Node:
+    if isinstance(node.op, Elementwise):
+        # An elementwise op broadcasts by itself, so `broadcast(1) * y` is `1 * y`.
+        narrow = tuple(x.inputs[0] if x.op is BROADCAST and not x.inputs[0].weak else x for x in inputs)
+        if narrow != inputs:
+            shape = np.broadcast_shapes(*(x.shape for x in narrow))
+            result = _rewrite(Node(node.op, narrow, node.params, shape, node.dtype), narrow)
+            return _rewrite(Node(BROADCAST, (), {"shape": node.shape}, node.shape, node.dtype), (result,))
+
+    kept = inputs[:1] if node.op in PASS_THROUGH else ()
+    if node.op is MULTIPLY:
+        kept = tuple(x for x, other in (inputs, inputs[::-1]) if other.op is CONSTANT and other.value == 1)
+    if kept and (kept[0].shape, kept[0].dtype, kept[0].weak) == (node.shape, node.dtype, node.weak):
+        return kept[0]
+
+    copy = Node(node.op, inputs, node.params, node.shape, node.dtype, place=node.place, weak=node.weak)
+    if node.shape == () and all(x.op is CONSTANT for x in inputs):
+        with np.errstate(all="ignore"):
+            return _leaf(node, NumPyCall(copy)([x.value for x in inputs])[0], is_number=True)
+    return copy
+
+
+def _leaf(node: Node, value: Any, is_number: bool) -> Node:
+    return Node(CONSTANT if is_number else CAPTURED, (), {}, node.shape, node.dtype, value, weak=node.weak)
+
+
+def _identity(node: Node) -> Hashable:
+    """Equal for nodes that must have equal values."""
+    if node.op is CONSTANT:
+        return node.dtype, node.weak, repr(node.value if node.weak else node.value.item())
+    if not node.inputs:
+        return node
+    return node.op, node.inputs, node.weak, spelled(node.params)
+
+
+def spelled(params: dict[str, Any]) -> Hashable:
+    """An op's settings as a key. `repr` would shorten a long array, and round its numbers."""
+    return tuple((key, x.tobytes() if isinstance(x, np.ndarray) else repr(x)) for key, x in params.items())

@@ -1,0 +1,9 @@
+"""Figures, animations and web pages of a Walk.
+
+view.py chooses what to show. cards.py and captions.py say it in words and numbers. columns.py, ribbon.py and
+layout.py find a place for every node. figure.py writes that as DOT, which render.py hands to Graphviz.
+"""
+
+from gradwalk.export.files import check_destination, export, notebook_figure
+
+__all__ = ["check_destination", "export", "notebook_figure"]

@@ -1,0 +1,93 @@
+"""The words around the graph: the findings, and each step as upstream × local = downstream."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gradwalk.export.cards import numbers
+from gradwalk.export.view import View
+from gradwalk.model import Node, Share, wording
+
+MOST_FINDINGS = 2
+COLUMNS = 44
+
+
+class Term(NamedTuple):
+    sign: str  # What stands before it.
+    role: str
+    symbols: str
+    numbers: str
+
+
+class Caption(NamedTuple):
+    heading: str
+    equations: list[list[Term]]
+    notes: list[str]
+
+
+def caption(view: View, step: int | None, most_equations: int) -> Caption:
+    if step is None:
+        return Caption("", [], _summary(view))
+    node = view.steps[step]
+    heading = f"Step {step + 1} of {len(view.steps)}: {_subject(view, node)}"
+    if view.kind != "walk":
+        is_stop = node.is_cut and view.kind == "forward"
+        notes = [f"No gradient will get through: {wording.cause(view.graph, node)}."] if is_stop else []
+        return Caption(heading, [_computation(view, node)], notes)
+    shares = view.graph.steps[step].shares
+    equations = [_chain_rule(view, node, share) for share in shares[:most_equations]]
+    notes = [wording.remark(view.graph, view.graph.steps[step])]
+    if len(shares) > most_equations:
+        rest = [view.graph[share.input].label for share in shares[most_equations:]]
+        notes.insert(0, f"More goes to {wording.listing(rest)}.")
+    arrived = [[Term("", "gradient", f"∇{node.label}", numbers(node.grad, 2 * COLUMNS))]]
+    return Caption(heading, equations or arrived, [text] if (text := " ".join(notes).strip()) else [])
+
+
+def _summary(view: View) -> list[str]:
+    findings = view.walk.findings
+    notes = [finding.message for finding in findings[:MOST_FINDINGS]]
+    if len(findings) > MOST_FINDINGS:
+        notes.append(f"gradwalk explain lists all {len(findings)} findings.")
+    if view.kind == "backward":
+        ops = "The ops of the backward pass, from the loss's gradient of 1 to the gradient of each variable."
+        return [ops if view.walk.steps else "The backward pass has no ops, as no gradient leaves the loss.", *notes]
+    if view.kind == "forward":
+        return notes or ["The forward pass: each node's value, and whether a gradient will come back to it."]
+    return notes or ["Each arrow carries the gradient one step back, and says what happens to it on the way."]
+
+
+def _subject(view: View, node: Node) -> str:
+    group = view.fold_of(node)
+    name = group.label if group else node.label
+    place = ", ".join(filter(None, [node.op != name and node.op, node.line and f"line {node.line}"]))
+    verb = "" if view.kind != "walk" else "arrive at " if node.is_variable else "back through "
+    return f"{verb}{name} ({place})" if place else f"{verb}{name}"
+
+
+def _chain_rule(view: View, node: Node, share: Share) -> list[Term]:
+    receiver = view.walk.full[share.source] if share.source != share.input else view.graph[share.input]
+    terms = [Term("", "upstream", _nabla(node), numbers(node.grad, COLUMNS))]
+    if share.local is None:
+        terms.append(Term("→", "local rule", share.formula, ""))
+    else:
+        terms.append(Term("×", "local", share.formula, numbers(share.local, COLUMNS)))
+    sign = "=" if share.local is not None and share.total.shape == node.shape else "→"
+    count = sum(other.source == share.source for _, other in view.graph.arrivals[share.input])
+    if count == 1:
+        return [*terms, Term(sign, "downstream", _nabla(receiver), numbers(share.value, COLUMNS))]
+    part = Term(sign, "downstream", f"a share of {_nabla(receiver)}", numbers(share.value, COLUMNS))
+    return [*terms, part, Term("", "running sum", f"{_nabla(receiver)} so far", numbers(share.total, COLUMNS))]
+
+
+def _nabla(node: Node) -> str:
+    return f"∇({node.label})" if " " in node.label else f"∇{node.label}"
+
+
+def _computation(view: View, node: Node) -> list[Term]:
+    result = Term("→" if node.inputs else "", "value", node.label, numbers(node.value, COLUMNS))
+    if not node.inputs:
+        return [result]
+    inputs = [Term("", "input", view.graph[x].label, numbers(view.graph[x].value)) for x in node.inputs[:3]]
+    op = node.op if len(node.inputs) <= 3 else f"{node.op} of {len(node.inputs)} inputs"
+    return [*inputs, Term("→", "op", op, ""), result]

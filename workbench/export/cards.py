@@ -1,0 +1,181 @@
+"""What each node and each edge says, and which look it has, at a given step."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gradwalk.export.style import BLUE, GREY, INK, ORANGE, WHITE
+from gradwalk.export.text import Line, Size, largest, measure
+from gradwalk.export.view import View
+from gradwalk.model import Edge, Node, Share, wording
+from gradwalk.model.values import Value, brief, shape_text
+
+VALUE_COLUMNS, FORMULA_COLUMNS = 24, 16
+ALARMS = {
+    "zero_gradient": "all zeros",
+    "escaped": "a share is lost",
+    "nan": "NaN",
+    "inf": "infinite",
+    "underflow": "underflows",
+    "vanishing": "vanishes",
+    "exploding": "explodes",
+    "kink": "at a kink",
+    "rebound": "lost its name",
+}
+
+
+class Card(NamedTuple):
+    look: str  # A key of style.NODES or style.EDGES.
+    lines: list[Line]
+
+
+def numbers(value: Value | None, columns: int = VALUE_COLUMNS) -> str:
+    return "?" if value is None else brief(value, columns, digits=3).replace("-", "−")
+
+
+def node_card(view: View, node: Node, step: int | None = None) -> Card:
+    if node.role == "constant":
+        return Card("constant", _constant_lines(node))
+    is_ahead = view.is_ahead(node.id, step)
+    lines = [*_heading(view, node), *(Line(text, 13, GREY) for text in _details(view, node))]
+    if is_ahead and view.kind != "walk":
+        return Card("waiting", [line._replace(colour=GREY) for line in [*lines, Line("?")]])
+    if node.value is not None:
+        lines += map(Line, _on_card(node.value).splitlines())
+    if node.reason:
+        lines += _verdict(view, node)
+    elif view.kind == "walk":
+        lines += _gradient(view, node, step)
+    if not is_ahead:
+        lines += [Line(f"⚠ {text}", 15, ORANGE, bold=True) for text in _alarms(view, node)]
+    if view.is_current(node.id, step):
+        return Card("current", lines)
+    if node.is_cut:
+        return Card("cut", [line._replace(colour=WHITE) for line in lines])
+    return Card("waiting" if is_ahead else node.role, lines)
+
+
+def node_size(view: View, node: Node) -> Size:
+    """Room for all that the node says at any step, so that nothing moves from frame to frame."""
+    steps = [None, 0, *(step for step, _ in view.graph.arrivals[node.id])]
+    width, height = largest(measure(node_card(view, node, step).lines) for step in steps)
+    if node.is_cut:
+        return Size(max(width + 44, height + 36), height + 36)
+    if node.role == "constant":
+        return Size(width + 18, height + 10)
+    return Size(max(width + 22, 112), height + 18)
+
+
+def edge_card(view: View, edge: Edge, step: int | None = None) -> Card:
+    if edge.kind in ("dead", "constant"):
+        return Card(edge.kind, [])
+    if view.is_ahead(edge.user, step):
+        return Card("waiting", [])
+    if edge.kind == "stop":
+        return Card("stop", [Line("stops here", 15, ORANGE, bold=True)]) if view.kind == "walk" else Card("dead", [])
+    is_current = view.is_current(edge.user, step)
+    shares = view.shares(edge) if view.kind == "walk" else []
+    lines = [Line(text, 14, INK if is_current else BLUE) for text in _rule(view, edge, shares)]
+    return Card("current" if is_current else "live", lines)
+
+
+def _heading(view: View, node: Node) -> list[Line]:
+    group = view.fold_of(node)
+    name = group.label if group else node.label
+    return Line(f"✂ {name}" if node.is_cut else name, 21 if len(name) <= 14 else 17, bold=True).wrapped(24, most=6)
+
+
+def _details(view: View, node: Node) -> list[str]:
+    group = view.fold_of(node)
+    what = f"{group.size:,} nodes" if group else node.op
+    values = [node.value, node.grad] if view.kind == "walk" else [node.value]
+    has_range = any(x is not None and ": " in numbers(x) and not _is_grid(x) for x in values)
+    first = [what if what != node.label else "", f"line {node.line}" if node.line else ""]
+    second = [shape_text(node.shape) if has_range else ""]
+    if group and node.name:
+        second.insert(0, f"gives {node.name}")
+    elif node.origin is not None and not group and node.op != "seed":
+        second.insert(0, f"rule of {view.walk.graph[node.origin].op}")
+    rows = [" · ".join(filter(None, parts)) for parts in (first, second)]
+    is_short = len("".join(rows)) <= 26 and not node.is_cut
+    return [" · ".join(filter(None, rows))] if is_short else list(filter(None, rows))
+
+
+def _constant_lines(node: Node) -> list[Line]:
+    name = Line(node.label, bold=True).wrapped(24, most=6) if node.label != node.op and not _is_literal(node) else []
+    value = [] if node.value is None else [Line(numbers(node.value, 28), 13 if name else 15)]
+    return [*name, *value, Line("saved value" if node.op == "saved" else "constant", 13, GREY)]
+
+
+def _is_literal(node: Node) -> bool:
+    return node.value is not None and node.label == brief(node.value, 20)
+
+
+def _is_grid(value: Value) -> bool:
+    """Whether it is a matrix that is small enough to show row by row."""
+    if not isinstance(value, np.ndarray) or value.ndim != 2 or not 1 < len(value) <= 3:
+        return False
+    return all(numbers(row).startswith("[") for row in value)
+
+
+def _on_card(value: Value | None) -> str:
+    """A value's elements if they are few, and otherwise its range. The card gives the shape once, above."""
+    if isinstance(value, np.ndarray) and _is_grid(value) and not numbers(value, 21).startswith("["):
+        return "[" + ",\n".join(numbers(row) for row in value) + "]"
+    return numbers(value).split(": ")[-1]
+
+
+def _gradient(view: View, node: Node, step: int | None) -> list[Line]:
+    arrivals = view.graph.arrivals[node.id]
+    arrived = [share for sent, share in arrivals if step is None or sent <= step]
+    if len(arrived) == len(arrivals):
+        return [Line(row, 16, BLUE, bold=True) for row in f"∇ {_on_card(node.grad)}".splitlines()]
+    if totals := [share.total for share in arrived if share.source == node.id]:
+        return [Line(row, 14, BLUE) for row in f"∇ {_on_card(totals[-1])} + …".splitlines()]
+    return [Line("∇ ?", 16, GREY, bold=True)]
+
+
+def _verdict(view: View, node: Node) -> list[Line]:
+    lines = Line(wording.verdict(node), 15, GREY, bold=True).wrapped(14 if node.is_cut else 24)
+    if node.is_variable and not node.is_cut and (cuts := view.walk.graph[node.id].cuts):
+        cut = view.walk.graph[cuts[0]]
+        lines += Line(f"cut at {cut.op}{wording.located(view.walk.graph, cut)}", 13, ORANGE).wrapped(28)
+    return lines
+
+
+def _alarms(view: View, node: Node) -> list[str]:
+    """What the findings say about a live node. A pruned node's verdict has said it already."""
+    if node.reason or view.kind != "walk":
+        return []
+    alarms = []
+    for finding in view.walk.findings:
+        if view.graph[finding.node] is node and finding.kind in ALARMS:
+            alarms.append(ALARMS[finding.kind])
+        elif finding.cause is not None and view.graph[finding.cause] is node:
+            alarms.append("the cause")
+    return list(dict.fromkeys(alarms))
+
+
+def _rule(view: View, edge: Edge, shares: list[Share]) -> list[str]:
+    if not shares or view.fold_of(view.graph[edge.user]):
+        return []
+    rules = [_share_rule(share) for share in shares[:2]]
+    if len(shares) > 2:
+        return [f"{len(shares)} shares"]
+    return rules[0] if len(rules) == 1 else [*rules[0], "twice"] if rules[0] == rules[1] else [*rules[0], "and", *rules[1]]
+
+
+def _share_rule(share: Share) -> list[str]:
+    """The local derivative in symbols and in numbers, or else what is done to the gradient."""
+    formula = [line.text for line in Line(share.formula).wrapped(FORMULA_COLUMNS, most=6)]
+    if share.local is None:
+        return formula
+    if _is_number(share.formula):
+        return [f"× {share.formula.replace('-', '−')}"]
+    return [*formula, f"× {numbers(share.local, 20).split(': ')[-1]}"]
+
+
+def _is_number(formula: str) -> bool:
+    return formula.removeprefix("-").replace(".", "", 1).isdecimal()

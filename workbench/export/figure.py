@@ -1,0 +1,116 @@
+"""Write a view as DOT in which everything has a fixed place, so that one layout serves all its frames."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import graphviz
+
+from gradwalk.export import style
+from gradwalk.export.blocks import Block, Box, caption_block, legend_block, title_block
+from gradwalk.export.captions import caption
+from gradwalk.export.cards import edge_card, node_card, node_size
+from gradwalk.export.layout import lay_out, towards
+from gradwalk.export.ribbon import Point
+from gradwalk.export.text import Size, label, largest, measure
+from gradwalk.export.view import View
+from gradwalk.model import Edge, Node
+
+MARGIN, GAP = 30, 30
+NARROWEST_TEXT = 860
+MOST_EQUATIONS = 3
+ARROW = 8  # The room that an arrowhead takes from its line.
+FOLD_BORDER = 8  # What Graphviz adds to a box for its second border.
+
+
+class Figure:
+    """From top to bottom: the title, a caption, the graph and the legend."""
+
+    def __init__(self, view: View, has_steps: bool = False, has_words: bool = True) -> None:
+        self.view = view
+        self.sizes = {node.id: node_size(view, node) for node in view.graph.nodes}
+        labels = {edge: measure(edge_card(view, edge).lines) for edge in view.graph.edges}
+        self.layout = lay_out(view.graph, self.sizes, labels)
+
+        width = max(self.layout.size.width, NARROWEST_TEXT)
+        steps: list[int | None] = [None, *(range(len(view.steps)) if has_steps else ())]
+        self.captions = {step: caption_block(caption(view, step, MOST_EQUATIONS), width) for step in steps if has_words}
+        self.title = title_block(view.title if has_words else "", width)
+        self.legend = legend_block(view, has_steps)
+
+        caption_size = largest(block.size for block in self.captions.values())
+        self.caption_top = MARGIN + self.title.size.height + 8
+        self.graph_top = self.caption_top + caption_size.height + GAP if has_words else MARGIN
+        self.legend_top = self.graph_top + self.layout.size.height + GAP + 8
+        widest = largest([self.title.size, caption_size, self.layout.size, self.legend.size]).width
+        self.size = Size(math.ceil(widest + 2 * MARGIN), math.ceil(self.legend_top + self.legend.size.height + MARGIN))
+
+    def dot(self, step: int | None = None, dpi: float = 72) -> str:
+        page = {"layout": "nop2", "pad": "0", "dpi": f"{dpi:.1f}"}
+        dot = graphviz.Digraph(
+            "gradwalk",
+            graph_attr={**page, "bgcolor": "white", "outputorder": "edgesfirst"},
+            node_attr={"fontname": style.FONT, "shape": "box", "fixedsize": "true", "margin": "0"},
+            edge_attr={"fontname": style.FONT},
+        )
+        _add_box(dot, "page", Box(Point(*self.size) / 2, self.size, [], {"style": "invis"}))
+        self._add_block(dot, "title", self.title, MARGIN)
+        if self.captions:
+            self._add_block(dot, "caption", self.captions[step], self.caption_top)
+        for node in self.view.graph.nodes:
+            self._add_node(dot, node, step)
+        # Where edges share a line, the one that says most is drawn last.
+        looks = {edge: edge_card(self.view, edge, step).look for edge in self.view.graph.edges}
+        for edge in sorted(looks, key=lambda edge: (looks[edge] != "waiting", looks[edge] == "current")):
+            self._add_edge(dot, edge, step)
+        self._add_block(dot, "legend", self.legend, self.legend_top)
+        return dot.source
+
+    def _add_block(self, dot: graphviz.Digraph, name: str, block: Block, top: float) -> None:
+        centre = Point(self.size.width / 2, self.size.height - top - block.size.height / 2)
+        for number, box in enumerate(block.at(centre)):
+            _add_box(dot, f"{name}{number}", box)
+
+    def _add_node(self, dot: graphviz.Digraph, node: Node, step: int | None) -> None:
+        card, size = node_card(self.view, node, step), self.sizes[node.id]
+        look = style.NODES[card.look] | ({"shape": "octagon"} if node.is_cut else {})
+        if self.view.fold_of(node):
+            look, size = look | style.FOLDED, Size(size.width - FOLD_BORDER, size.height - FOLD_BORDER)
+        _add_box(dot, f"n{node.id}", Box(self.layout.centres[node.id] + self._corner, size, card.lines, look))
+
+    def _add_edge(self, dot: graphviz.Digraph, edge: Edge, step: int | None) -> None:
+        card, curve = edge_card(self.view, edge, step), self.layout.curves[edge]
+        points = [point + self._corner for point in curve.points]
+        if card.look in ("live", "current", "stop"):
+            arrow = {"arrowhead": "tee", "arrowtail": "tee", "arrowsize": "2"} if card.look == "stop" else {}
+            course = arrow | _arrow(points, backwards=self.view.kind == "walk")
+        else:
+            course = {"dir": "none", "pos": _positions(points)}
+        if card.lines and curve.label is not None:
+            course |= {"label": label(card.lines), "lp": _positions([curve.label + self._corner])}
+        dot.edge(f"n{edge.input}", f"n{edge.user}", id=f"e{edge.input}-{edge.user}", **course, **style.EDGES[card.look])
+
+    @property
+    def _corner(self) -> Point:
+        """The top left corner of the graph."""
+        return Point((self.size.width - self.layout.size.width) / 2, self.size.height - self.graph_top)
+
+
+def _add_box(dot: graphviz.Digraph, name: str, box: Box) -> None:
+    width, height = (f"{length / 72:.3f}" for length in box.size)
+    dot.node(name, label(box.lines), id=name, pos=_positions([box.centre]), width=width, height=height, **box.look)
+
+
+def _arrow(points: list[Point], backwards: bool) -> dict[str, str]:
+    """A curve whose last stretch is given over to an arrowhead."""
+    tip, near, *rest = points if backwards else points[::-1]
+    base = towards(tip, next((x for x in (near, *rest) if abs(x - tip) > ARROW), rest[-1]), ARROW)
+    line = [base, near if abs(near - tip) > ARROW else base, *rest]
+    if backwards:
+        return {"dir": "back", "pos": f"s,{_positions([tip, *line])}"}
+    return {"dir": "forward", "pos": f"e,{_positions([tip, *line[::-1]])}"}
+
+
+def _positions(points: Sequence[Point]) -> str:
+    return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)

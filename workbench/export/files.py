@@ -1,0 +1,117 @@
+"""Choose what to make from a file's ending, and write it without ever leaving half a file."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from gradwalk.engine.errors import GradwalkError
+from gradwalk.export.figure import Figure
+from gradwalk.export.page import page
+from gradwalk.export.pictures import animation, pictures
+from gradwalk.export.view import View, view_of
+from gradwalk.model import Walk, saving
+
+STILLS = ("svg", "png", "pdf", "dot")
+FORMATS = (*STILLS, "gif", "html", "json")
+MOST_FRAMES = 200
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    """Raise GradwalkError if `export` could not write to `path`."""
+    path = Path(path)
+    if path.is_dir():
+        raise GradwalkError(f"{path} is a folder. Give a file, such as {path / 'walk.svg'}.")
+    if _format(path) not in FORMATS:
+        problem = f"there is no format called {_format(path)}" if path.suffix else f"{path.name} has no ending"
+        raise GradwalkError(f"{problem}. End the file's name with one of: {', '.join(FORMATS)}.")
+    if not path.parent.is_dir():
+        raise GradwalkError(f"there is no folder called {path.parent}. Make it first.")
+
+
+def export(
+    walk: Walk,
+    path: str | os.PathLike[str],
+    *,
+    graph: str = "walk",
+    step: int | None = None,
+    frames: bool = False,
+    title: str | None = None,
+    unfold: bool = False,
+    closed: Collection[int] | None = None,
+) -> list[Path]:
+    """Write `walk` in the format that the ending of `path` names, and return the files written.
+
+    `graph` is "walk", "forward" or "backward". `step` draws one step, counted from 1, and `frames` writes a numbered
+    file for each. `unfold` opens every loop and function, and `closed` lists the ids of the groups to fold.
+    """
+    check_destination(path)
+    path = Path(path)
+    format = _format(path)
+    if (frames or step is not None) and format not in STILLS:
+        raise GradwalkError(f"a .{format} file holds every step. For single steps, use one of: {', '.join(STILLS)}.")
+    if frames and step is not None:
+        raise GradwalkError("step draws one step, and frames draws them all. Give only one of them.")
+    if format == "json":
+        return _write({path: saving.to_json(walk).encode()})
+
+    view = view_of(walk, graph, title, unfold, closed)
+    if format not in STILLS:
+        _check_frames(view)
+        return _write({path: animation(Figure(view, has_steps=bool(view.steps))) if format == "gif" else page(view)})
+    steps = _chosen_steps(view, step, frames)
+    drawn = pictures(Figure(view, has_steps=steps != [None]), steps, format)
+    digits = max(2, len(str(len(steps))))
+    paths = [path.with_stem(f"{path.stem}-{n + 1:0{digits}}") for n in range(len(steps))] if frames else [path]
+    return _write(dict(zip(paths, drawn, strict=True)))
+
+
+def notebook_figure(walk: Walk) -> str:
+    """The walk as an svg element that shrinks to the width of a notebook's cell."""
+    svg = pictures(Figure(view_of(walk)), [None], "svg")[0].decode()
+    return '<svg style="max-width: 100%; height: auto"' + svg.partition("<svg")[2]
+
+
+def _format(path: Path) -> str:
+    return path.suffix[1:].lower()
+
+
+def _chosen_steps(view: View, step: int | None, frames: bool) -> list[int | None]:
+    if step is None and not frames:
+        return [None]
+    count = len(view.steps)
+    if not count:
+        raise GradwalkError("this walk has no steps, as no gradient leaves the loss. Export it whole to see why.")
+    if step is None:
+        _check_frames(view)
+        return list(range(count))
+    if not isinstance(step, int) or not 1 <= step <= count:
+        raise GradwalkError(f"there is no step {step!r}. This figure has steps 1 to {count}.")
+    return [step - 1]
+
+
+def _check_frames(view: View) -> None:
+    if len(view.steps) > MOST_FRAMES:
+        raise GradwalkError(
+            f"this would take {len(view.steps):,} frames, and the limit is {MOST_FRAMES}. "
+            "Leave loops and functions folded, or draw a single step."
+        )
+
+
+def _write(contents: Mapping[Path, bytes]) -> list[Path]:
+    """Write every file beside its destination first, and only then move them all into place."""
+    targets = {path: path.resolve() for path in contents}  # A link stays a link.
+    drafts = {path: target.with_name(f".gradwalk-{uuid.uuid4().hex}") for path, target in targets.items()}
+    try:
+        for path, draft in drafts.items():
+            draft.write_bytes(contents[path])
+        for path, draft in drafts.items():
+            draft.replace(targets[path])
+    except OSError as error:
+        raise GradwalkError(f"could not write {path}: {error.strerror}.") from error
+    finally:
+        for draft in filter(Path.exists, drafts.values()):
+            draft.unlink()
+    return list(contents)

@@ -1,0 +1,82 @@
+"""One web page that steps through a view with no server and no network. page.js shows the data gathered here."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+import re
+import string
+from pathlib import Path
+from typing import Any
+
+from gradwalk.export.captions import caption
+from gradwalk.export.figure import Figure
+from gradwalk.export.pictures import pictures
+from gradwalk.export.text import visible
+from gradwalk.export.view import View
+from gradwalk.model import Node, wording
+
+HERE = Path(__file__).parent
+MOST_EQUATIONS = 12
+
+
+def page(view: View) -> bytes:
+    steps = [None, *range(len(view.steps))]
+    figure = Figure(view, has_steps=bool(view.steps), has_words=False)
+    pieces: dict[str, int] = {}  # Most of a frame is as in the one before, so each distinct piece is stored once.
+    frames = []
+    for step, svg in zip(steps, pictures(figure, steps, "svg"), strict=True):
+        drawing = [pieces.setdefault(piece, len(pieces)) for piece in _pieces(svg.decode())]
+        frames.append({"drawing": drawing, **_words(view, step)})
+    data = {
+        "pieces": list(pieces),
+        "frames": frames,
+        "nodes": {f"n{node.id}": _about(view, node) for node in view.graph.nodes},
+        "sources": [
+            {"name": visible(os.path.basename(file)), "lines": re.split(r"\r\n?|\n", text.rstrip())}
+            for file, text in view.walk.sources.items()
+        ],
+    }
+    template = string.Template((HERE / "page.html").read_text(encoding="utf-8"))
+    return template.substitute(
+        title=html.escape(visible(view.title)),
+        style=(HERE / "page.css").read_text(encoding="utf-8"),
+        script=(HERE / "page.js").read_text(encoding="utf-8"),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),  # No `</script>` can end it early.
+    ).encode()
+
+
+def _pieces(svg: str) -> list[str]:
+    """An svg element, split at each node and edge, without the comments and the tooltips that name Graphviz's ids."""
+    bare = re.sub(r"<!--.*?-->\n|<title>.*?</title>\n", "", svg[svg.index("<svg") :])
+    return re.split(r"(?=<g id=)", bare)
+
+
+def _words(view: View, step: int | None) -> dict[str, Any]:
+    heading, equations, notes = caption(view, step, MOST_EQUATIONS)
+    return {
+        "heading": visible(heading),
+        "equations": [[[visible(text) for text in term] for term in terms] for terms in equations],
+        "notes": [visible(note) for note in notes],
+        "node": _focus(view) if step is None else f"n{view.steps[step].id}",
+    }
+
+
+def _focus(view: View) -> str | None:
+    """The node to point at in the overview: the cause of the first finding."""
+    if view.kind == "backward" or not view.walk.findings:
+        return None
+    finding = view.walk.findings[0]
+    return f"n{view.graph[finding.node if finding.cause is None else finding.cause].id}"
+
+
+def _about(view: View, node: Node) -> dict[str, Any]:
+    """Where a node is in the source, its step, and the answer to a click on it."""
+    files = list(view.walk.sources)
+    span = [files.index(node.span.file), *node.span[1:]] if node.span and node.span.file in files else None
+    about: dict[str, Any] = {"span": span, "frame": view.turns[node.id] + 1 if node.id in view.turns else None}
+    if view.kind != "backward":
+        why = wording.explain(view.graph, node, view.walk.findings)
+        about |= {"question": visible(why.question), "answer": visible(f"{why.text} {why.fix}".strip())}
+    return about

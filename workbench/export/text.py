@@ -1,0 +1,78 @@
+"""Text in a figure: how large it is, and how to write it so that Graphviz shows it as typed. Sizes are in points."""
+
+from __future__ import annotations
+
+import functools
+import html
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import ImageFont
+
+from gradwalk.export.style import INK
+
+FONTS = Path(__file__).parent / "fonts"
+PADDING = 2
+UNSEEN = ("Cc", "Cs", "Zl", "Zp")  # The Unicode categories of controls, lone surrogates and line breaks.
+
+
+class Size(NamedTuple):
+    width: float
+    height: float
+
+
+class Line(NamedTuple):
+    text: str
+    size: int = 15
+    colour: str = INK
+    bold: bool = False
+
+    def wrapped(self, columns: int, most: int = 4) -> list[Line]:
+        """This line as up to `most` lines of `columns` characters."""
+        rows = textwrap.wrap(visible(self.text), columns, max_lines=most, placeholder=" …", break_on_hyphens=False)
+        return [self._replace(text=row) for row in rows]
+
+
+def visible(text: str) -> str:
+    """`text` with each character that cannot be drawn spelled as in Python: a bell becomes `\\x07`."""
+    return "".join(ascii(x)[1:-1] if unicodedata.category(x) in UNSEEN or x in "\ufffe\uffff" else x for x in text)
+
+
+def measure(lines: Sequence[Line]) -> Size:
+    width = max((_ems(line.text, line.bold) * line.size for line in lines), default=0)
+    return Size(width + 2 * PADDING, sum(line.size * 1.2 + 2 * PADDING for line in lines))
+
+
+def largest(sizes: Iterable[Size]) -> Size:
+    """The smallest size that holds each of these."""
+    widths, heights = zip(Size(0, 0), *sizes, strict=True)
+    return Size(max(widths), max(heights))
+
+
+def label(lines: Sequence[Line]) -> str:
+    """Centred lines as one of Graphviz's HTML-like labels."""
+    rows = "".join(f"<tr><td>{_markup(line)}</td></tr>" for line in lines)
+    return f'<<table border="0" cellspacing="0" cellpadding="{PADDING}">{rows}</table>>' if lines else ""
+
+
+def _markup(line: Line) -> str:
+    # Graphviz reads \N as the node's name even here, and fails on a lone ] or on no text at all.
+    text = html.escape(visible(line.text)).replace("\\", "\\\\").replace("]", "&#93;") or " "
+    return f'<font point-size="{line.size}" color="{line.colour}">{f"<b>{text}</b>" if line.bold else text}</font>'
+
+
+@functools.lru_cache(maxsize=8192)
+def _ems(text: str, bold: bool) -> float:
+    """The width of `text` at size 1. Chinese, Japanese and Korean letters come from other fonts, and are square."""
+    text = visible(text)
+    narrow = "".join(x for x in text if unicodedata.east_asian_width(x) not in "WF")
+    return 1.02 * _font(bold).getlength(narrow) / 100 + 1.1 * (len(text) - len(narrow))
+
+
+@functools.cache
+def _font(bold: bool) -> ImageFont.FreeTypeFont:
+    file = FONTS / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf")
+    return ImageFont.truetype(file, 100, layout_engine=ImageFont.Layout.BASIC)

@@ -13,7 +13,7 @@ from gradwalk.engine.node import Node
 from gradwalk.engine.op import CONSTANT, Array, cast, working_dtype
 from gradwalk.engine.prune import Pruning
 from gradwalk.engine.scope import scoped
-from gradwalk.engine.tensor import Tensor
+from gradwalk.engine.tensor import Tensor, to_node
 
 
 class Visit(NamedTuple):
@@ -29,7 +29,7 @@ as_value: Callable[[Node], Array] = attrgetter("value")
 
 def as_tensor(node: Node) -> Array:
     """A node as an operand of a rule that builds a graph. A plain number stays one, so that `2 - 1` is folded."""
-    return node.value if node.op is CONSTANT and node.shape == () else Tensor(node)
+    return node.value if node.op is CONSTANT and node.shape == () and node.device == "cpu" else Tensor(node)
 
 
 def pull_back(
@@ -45,15 +45,16 @@ def pull_back(
     Symbolic zeros were settled by pruning, so none gets this far.
     """
     totals = {node: seed for node, seed in seeds.items() if node in pruning.reached}
+    needed, live_inputs = pruning.needed, pruning.live_inputs
     for node in reversed(pruning.order):
         gradient = totals.pop(node, None)
         if gradient is None:
             continue
-        targets = pruning.needed if wanted is None or node.op.is_user_rule else wanted
-        live = pruning.live_inputs[node] if node.inputs and node not in skip else []
+        targets = needed if wanted is None or node.op.is_user_rule else wanted
+        live = live_inputs[node] if node.inputs and node not in skip else []
         positions = [position for position in live if node.inputs[position] in targets]
         shares = {}
-        with scoped(origin=node) if operand is as_tensor else nullcontext():
+        with scoped(origin=node) if operand is not as_value else nullcontext():
             if positions:
                 results = node.op.shares(node, positions, gradient, operand(node), [operand(x) for x in node.inputs])
                 for position, share in zip(positions, results, strict=True):
@@ -64,7 +65,7 @@ def pull_back(
 
 
 def project(share: Array, target: Node) -> Array:
-    """Give a rule's result the shape and dtype of its input. An input that was broadcast gets the sum."""
+    """Give a rule's result the shape, dtype and device of its input. One that was broadcast gets the sum."""
     if share.shape != target.shape:
         added = share.ndim - target.ndim
         stretched = [added + axis for axis, size in enumerate(target.shape) if size != share.shape[added + axis]]
@@ -72,4 +73,7 @@ def project(share: Array, target: Node) -> Array:
         share = np.sum(cast(share, working_dtype(share.dtype)), axis=axes, keepdims=bool(stretched))
         if share.shape != target.shape:
             share = np.reshape(share, target.shape)
-    return cast(share, target.dtype)
+    share = cast(share, target.dtype)
+    if isinstance(share, Tensor) or target.device != "cpu":
+        return Tensor(to_node(share)).to(target.device)
+    return share

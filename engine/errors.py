@@ -27,6 +27,10 @@ class GradientWarning(UserWarning):
     """A gradient was computed, but it is probably not the one you meant."""
 
 
+class HostFallbackWarning(UserWarning):
+    """An op has no CUDA kernel, so its inputs were copied to the host for NumPy."""
+
+
 def at_line(message: str, place: Place | None = None) -> str:
     """`message`, led by the line that the user's code is on."""
     return f"{place or here()}: {message}"

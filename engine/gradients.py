@@ -1,55 +1,130 @@
-"""Turn a backward pass into numbers, on the backend that the user chose."""
+"""Turn a backward pass into numbers, on the backend that the user chose or the one that pays."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator
+import dataclasses
+import itertools
+from collections.abc import Collection, Hashable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from gradwalk.engine.backends.program import Program
-from gradwalk.engine.backward import Visit, as_tensor, as_value, pull_back
-from gradwalk.engine.node import Node
-from gradwalk.engine.op import Elementwise
+from gradwalk.engine.backends.simplify import spelled
+from gradwalk.engine.backward import as_value, pull_back
+from gradwalk.engine.node import Node, next_serial
+from gradwalk.engine.op import ARGUMENT, CONSTANT, VARIABLE, Elementwise
+from gradwalk.engine.ops.elementwise import POWER
 from gradwalk.engine.prune import Pruning
-from gradwalk.engine.recording import constant
 from gradwalk.engine.scope import current, scoped
 from gradwalk.engine.tensor import Tensor, to_node
-from gradwalk.engine.trees import leaves, rebuild
 
-# `auto` takes Numba from this many elements of elementwise work: about what NumPy does while Numba starts up.
-LARGE = 300_000_000
+# `auto` estimates what a pass costs in NumPy, in seconds.
+PER_NODE, PER_ELEMENT = 5e-6, 1e-9
+HUGE = 0.3  # Elementwise work that repays the compiler in a single pass.
+LARGE, PASSES = 0.005, 3  # A pass this costly is compiled when it comes for the third time...
+PATIENCE = 1.0  # ...and any other once NumPy has spent about as long on it as compiling takes.
+MOST_REMEMBERED = 32
 
 
-def backend_for(pruning: Pruning) -> str:
+@dataclasses.dataclass
+class History:
+    """What is known of the graphs that have one structure."""
+
+    passes: int = 0
+    last_seen: int = 0
+    program: Program | None = None
+    reached: tuple[int, ...] = ()  # Which of the targets get a gradient.
+
+
+_histories: dict[Hashable, History] = {}
+
+
+def first_backend(pruning: Pruning) -> str:
+    """The backend for a graph that has not been seen before."""
+    if "cuda" in map(attrgetter("device"), pruning.order):
+        return "cuda"
     chosen = current().backend
-    if chosen != "auto":
-        return chosen
-    work = sum(node.size for node in pruning.reached if isinstance(node.op, Elementwise))
-    return "numba" if work >= LARGE else "numpy"
+    return chosen if chosen != "auto" else "numba" if _elementwise_cost(pruning) >= HUGE else "numpy"
 
 
-def run_backward(
+def _elementwise_cost(pruning: Pruning) -> float:
+    return PER_ELEMENT * sum(x.size for x in pruning.order if x.shape and x.carries and isinstance(x.op, Elementwise))
+
+
+def gradients_of(
+    targets: Collection[Node], pruning: Pruning, seeds: dict[Node, Any], skip: Collection[Node] = ()
+) -> dict[Node, Any]:
+    """The gradient of each target that gets one. The pass does not go on through the nodes in `skip`."""
+    backend = first_backend(pruning)
+    if backend != "numpy" or current().backend == "auto":
+        history = _recall((_structure(pruning, [targets, seeds, skip]), backend == "cuda"))
+        history.passes += 1
+        if backend != "numpy" or history.program or _pays(history, pruning):
+            if history.program is None:
+                _compile(history, "cuda" if backend == "cuda" else "numba", pruning, targets, seeds, skip)
+            assert history.program
+            results = history.program.run([*map(as_value, pruning.order), *seeds.values()])
+            return {pruning.order[at]: result for at, result in zip(history.reached, results, strict=True)}
+    # Straight on arrays, the rules cost half as much as building their graph.
+    with np.errstate(all="ignore"):
+        visits = pull_back(pruning, seeds, as_value, skip=skip)
+        return {visit.node: visit.gradient for visit in visits if visit.node in targets}
+
+
+def _pays(history: History, pruning: Pruning) -> bool:
+    cost = PER_NODE * len(pruning.order) + _elementwise_cost(pruning)
+    return history.passes >= PASSES and (cost >= LARGE or history.passes * cost >= PATIENCE)
+
+
+def _recall(key: Hashable) -> History:
+    history = _histories.setdefault(key, History())
+    history.last_seen = next_serial()
+    if len(_histories) > MOST_REMEMBERED:
+        stale, _ = min(list(_histories.items()), key=lambda entry: entry[1].last_seen)
+        _histories.pop(stale, None)
+    return history
+
+
+def _structure(pruning: Pruning, marked: list[Collection[Node]]) -> Hashable:
+    """All that the verdicts and the backward graph depend on, with no values in it. It is built a column at a time."""
+    order = pruning.order
+    position = dict(zip(order, itertools.count()))
+    inputs = list(map(attrgetter("inputs"), order))
+    wiring = tuple(map(len, inputs)), tuple(map(position.get, itertools.chain.from_iterable(inputs)))
+    columns = [tuple(map(attrgetter(name), order)) for name in ("op", "shape", "dtype", "cut", "weak", "device")]
+    settings = [(position[x], spelled(x.params)) for x in order if x.params and x.op not in (VARIABLE, CONSTANT)]
+    exponents = [repr(x.value) if _is_number(x) else "" for node in order if node.op is POWER for x in node.inputs]
+    marks = [tuple(map(position.get, nodes)) for nodes in marked]
+    return wiring, *columns, tuple(settings), tuple(exponents), *marks
+
+
+def _is_number(node: Node) -> bool:
+    return node.op is CONSTANT and node.shape == () and node.device == "cpu"
+
+
+def _compile(
+    history: History,
+    backend: str,
     pruning: Pruning,
+    targets: Collection[Node],
     seeds: dict[Node, Any],
-    keep: Callable[[Iterator[Visit]], Any],
-    wanted: Container[Node] | None = None,
-    skip: Container[Node] = (),
-) -> Any:
-    """Run a backward pass, and return the arrays that `keep` picks from its visits, in a list or a dict.
+    skip: Collection[Node],
+) -> None:
+    """Every forward value becomes an argument, so that the program serves the next pass too.
 
-    The numpy backend runs the rules straight on arrays, which costs half as much as building their graph.
+    Only the numbers in a power are built in: `x ** 2` is worth a kernel of its own.
     """
-    backend = backend_for(pruning)
-    if backend == "numpy":
-        with np.errstate(all="ignore"):
-            return keep(pull_back(pruning, seeds, as_value, wanted, skip))
+
+    def operand(node: Node) -> Any:
+        rule_of = current().origin
+        return node.value if rule_of and rule_of.op is POWER and _is_number(node) else Tensor(node)
+
+    starts = {node: Node(ARGUMENT, (), {}, node.shape, node.dtype, device=node.device) for node in seeds}
     with scoped(deferred=True, tape=None, no_grad=False), np.errstate(all="ignore"):
-        tensors = {node: Tensor(constant(seed)) for node, seed in seeds.items()}
-        kept = keep(pull_back(pruning, tensors, as_tensor, wanted, skip))
-        outputs = [to_node(leaf) for leaf in leaves(kept)]
-    return rebuild(kept, Program(outputs, backend).run())
-
-
-def gradients_at(nodes: Container[Node]) -> Callable[[Iterator[Visit]], dict[Node, Any]]:
-    return lambda visits: {visit.node: visit.gradient for visit in visits if visit.node in nodes}
+        visits = pull_back(pruning, {node: Tensor(start) for node, start in starts.items()}, operand, skip=skip)
+        found = {visit.node: to_node(visit.gradient) for visit in visits if visit.node in targets}
+    history.reached = tuple(position for position, node in enumerate(pruning.order) if node in found)
+    outputs = [found[pruning.order[position]] for position in history.reached]
+    history.program = Program(outputs, backend, [*pruning.order, *starts.values()])

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gradwalk.engine.tensor import Tensor
 
 next_serial = itertools.count(1).__next__
+NO_PARAMS: dict[str, Any] = {}  # Shared, and never written to.
 
 
 @dataclasses.dataclass(slots=True, eq=False)
@@ -47,6 +48,7 @@ class Node:
     cut: str | None = None  # Why no tangent can pass through, if none can.
     carries: bool = False  # Whether a tangent could get from here to some variable.
     weak: bool = False  # A Python number, which takes the dtype of the array that it meets.
+    device: str = "cpu"
     serial: int = dataclasses.field(default_factory=next_serial)  # Larger than that of any input.
 
     # A node that carries no gradient lets its inputs go. These two say what lay behind it: see forgetting.py.

@@ -7,6 +7,7 @@ one input's share of it. Rules are spelled in NumPy. Given arrays they compute; 
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -49,6 +50,10 @@ class Op:
             return self.infer(*inputs, **params)
         result = self.forward(*map(example, inputs), **params)
         return result.shape, result.dtype
+
+    @functools.cached_property
+    def may_be_flat(self) -> bool:
+        return ZERO in self.rules or type(self).is_flat is not Op.is_flat
 
     def is_flat(self, node: Node, position: int) -> bool:
         """Whether the derivative for one input is a symbolic zero."""

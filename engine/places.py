@@ -34,12 +34,16 @@ class Place(NamedTuple):
         return f"{os.path.basename(self.file)}, line {self.line}"
 
 
-def here(callers: int = 0) -> Place:
-    """The innermost place on the stack that the user wrote, with up to `callers` of the calls that led to it."""
-    frame = sys._getframe(1)
-    while frame.f_back is not None and _is_library(frame):
+def here(callers: int = 0, skip: int = 1) -> Place:
+    """The innermost place on the stack that the user wrote, with up to `callers` of the calls that led to it.
+
+    This runs for every op. A caller that knows how many frames are ours can save time with `skip`.
+    """
+    frame = sys._getframe(skip)
+    while _is_library(frame) and frame.f_back is not None:
         frame = frame.f_back
-    return _place(frame, callers)
+    code = frame.f_code
+    return _place(frame, callers) if callers else tuple.__new__(Place, (code.co_filename, code, frame.f_lasti, None))
 
 
 def _place(frame: FrameType, callers: int) -> Place:
@@ -48,15 +52,16 @@ def _place(frame: FrameType, callers: int) -> Place:
     return Place(frame.f_code.co_filename, frame.f_code, frame.f_lasti, caller)
 
 
+_library_files: dict[str, bool] = {}
+
+
 def _is_library(frame: FrameType) -> bool:
-    return _is_library_module(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
-
-
-@functools.cache
-def _is_library_module(module: str, file: str) -> bool:
-    if module == "__main__" or module.startswith("gradwalk.lessons"):
-        return False
-    return module.startswith("gradwalk.") or file.startswith(LIBRARY_FOLDERS)
+    file = frame.f_code.co_filename
+    if file not in _library_files:
+        module = frame.f_globals.get("__name__", "")
+        is_users = module == "__main__" or module.startswith("gradwalk.lessons")
+        _library_files[file] = not is_users and (module.startswith("gradwalk.") or file.startswith(LIBRARY_FOLDERS))
+    return _library_files[file]
 
 
 @functools.lru_cache(maxsize=512)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -39,49 +40,57 @@ class Pruning:
     ) -> None:
         self.outputs = outputs
         self._chosen = set(variables or ())
-        self._oldest = min(map(by_age, self._chosen), default=0)
+        self.oldest = min(map(by_age, self._chosen), default=0)
         self.order = ancestors([*outputs, *self._chosen, *bystanders], self.parents)
         if variables is None:
             variables = [node for node in self.order if isinstance(node, Variable) and not node.inputs]
-        self.variables = variables
-
-        self.dependent = set(variables)  # Computed from a variable, in any way.
-        self.needed = {node for node in variables if node.carries}  # A non-zero tangent could get on to a variable.
-        self._find_dependent()
-        self.reached = {node for node in outputs if self._accepts(node)}  # A non-zero tangent arrives.
-        self.zeroed: set[Node] = set()  # A ZeroTangent arrives.
-        self.live_inputs: dict[Node, list[int]] = {}
-        self._spread_tangents()
+        self.variables, self.variable_set = variables, set(variables)
 
     def parents(self, node: Node) -> tuple[Node, ...]:
         """What lies behind a chosen variable, or is older than all of them, is no concern of this query."""
-        return () if node.serial < self._oldest or node in self._chosen else node.parents
+        return () if node.serial < self.oldest or node in self._chosen else node.inputs or node.parents
 
-    def _find_dependent(self) -> None:
+    # The two sweeps run when they are first needed. A pass that is already compiled needs neither.
+    dependent = property(lambda self: self._from_variables[0], doc="Computed from a variable, in any way.")
+    needed = property(lambda self: self._from_variables[1], doc="A non-zero tangent could get on to a variable.")
+    reached = property(lambda self: self._from_outputs[0], doc="A non-zero tangent arrives.")
+    zeroed = property(lambda self: self._from_outputs[1], doc="A ZeroTangent arrives.")
+    live_inputs = property(lambda self: self._from_outputs[2], doc="The positions to which each node passes one.")
+
+    @functools.cached_property
+    def _from_variables(self) -> tuple[set[Node], set[Node]]:
+        dependent, needed = set(self.variables), {node for node in self.variables if node.carries}
         for node in self.order:
             for position, parent in enumerate(self.parents(node)):
-                if parent in self.dependent:
-                    self.dependent.add(node)
-                    if parent in self.needed and not node.cut and not node.op.is_flat(node, position):
-                        self.needed.add(node)
+                if parent in dependent:
+                    dependent.add(node)
+                    if parent in needed and not node.cut and not _is_flat(node, position):
+                        needed.add(node)
+        return dependent, needed
 
-    def _accepts(self, node: Node) -> bool:
-        return node in self.dependent and not node.cut
-
-    def _spread_tangents(self) -> None:
+    @functools.cached_property
+    def _from_outputs(self) -> tuple[set[Node], set[Node], dict[Node, list[int]]]:
+        accepting = {node for node in self.dependent if not node.cut}
+        reached, zeroed = accepting.intersection(self.outputs), set()
+        live_inputs: dict[Node, list[int]] = {}
         for node in reversed(self.order):
-            is_reached = node in self.reached
-            if not is_reached and node not in self.zeroed:
+            is_reached = node in reached
+            if not is_reached and node not in zeroed:
                 continue
-            self.live_inputs[node] = live = []
+            live_inputs[node] = live = []
             for position, parent in enumerate(self.parents(node)):
-                if not self._accepts(parent):
+                if parent not in accepting:
                     continue
-                if is_reached and not (node.inputs and node.op.is_flat(node, position)):
-                    self.reached.add(parent)
+                if is_reached and not _is_flat(node, position):
+                    reached.add(parent)
                     live.append(position)
                 else:
-                    self.zeroed.add(parent)
+                    zeroed.add(parent)
+        return reached, zeroed, live_inputs
+
+    def arrives_at(self, node: Node) -> bool:
+        """Whether a variable gets a gradient, if only a zero."""
+        return node in self.reached or node in self.zeroed
 
     def verdicts(self) -> dict[Node, Verdict]:
         """Put the outcome into words: for each node, the first reason that fits and the cuts in its way."""
@@ -103,7 +112,7 @@ class Pruning:
             if route is None:
                 continue
             for position, parent in enumerate(self.parents(node)):
-                flat = bool(node.inputs) and node.op.is_flat(node, position)
+                flat = _is_flat(node, position)
                 onward = _extend(route, node, hard=is_cut and node.cut is not None, flat=flat)
                 if parent not in routes or onward[:3] < routes[parent][:3]:
                     routes[parent] = onward
@@ -116,7 +125,7 @@ class Pruning:
         if node not in self.dependent:
             return "constant"
         positions = [position for position, parent in enumerate(self.parents(node)) if parent in self.dependent]
-        if not node.cut and node.inputs and positions and all(node.op.is_flat(node, p) for p in positions):
+        if not node.cut and positions and all(_is_flat(node, p) for p in positions):
             return "zero_tangent"
         return node.cut
 
@@ -133,6 +142,10 @@ class Pruning:
         if node in self.zeroed:
             return "zero_tangent"
         return (route.blame.cut or "zero_tangent") if route and route.blame else "unused"
+
+
+def _is_flat(node: Node, position: int) -> bool:
+    return node.op.may_be_flat and bool(node.inputs) and node.op.is_flat(node, position)
 
 
 def _extend(route: _Route, node: Node, hard: bool, flat: bool) -> _Route:

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gradwalk.engine.backends.device_array import DeviceArray
+from gradwalk.engine.devices import device_of, run_on_device
 from gradwalk.engine.errors import JitError, NotDifferentiableError, at_line
 from gradwalk.engine.forgetting import forget
-from gradwalk.engine.node import Node, Variable
+from gradwalk.engine.node import NO_PARAMS, Node, Variable
 from gradwalk.engine.op import CONSTANT, VARIABLE, Op
-from gradwalk.engine.places import here
+from gradwalk.engine.ops.movement import TO
+from gradwalk.engine.places import Place, here
 from gradwalk.engine.scope import current
 
 CALLERS = 12  # How many calls out a walk looks, to name the result of `h = layer(x)` and to fold it.
@@ -19,22 +22,24 @@ WEAK_DTYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64)}
 
 def record_op(op: Op, inputs: tuple[Node, ...], params: dict[str, Any]) -> Node:
     scope = current()
-    if scope.deferred:
-        refuse_captured(inputs)
-        value = None
-        shape, dtype = op.result_type(inputs, params)
-    else:
-        values = [source.value for source in inputs]
-        if any(value is None for value in values):
-            raise JitError(at_line("this tensor was made inside gw.jit and has no value. Return it from there."))
-        value = op.forward(*values, **params)
-        shape, dtype = value.shape, value.dtype
+    values = []
+    is_plain, carries = not scope.deferred and op is not TO, False
+    for source in inputs:
+        values.append(source.value)
+        carries |= source.carries
+        if source.value is None or source.device != "cpu":
+            is_plain = False
 
-    place = here(CALLERS if scope.tape else 0)
-    node = Node(op, inputs, params, shape, dtype, value, place, scope.call, scope.origin)
+    place = here(CALLERS if scope.tape else 0, 2)
+    if is_plain:
+        value = op.forward(*values, **params)
+        node = Node(op, inputs, params, value.shape, value.dtype, value, place, scope.call, scope.origin)
+    else:
+        node = _without_numpy(op, inputs, params, place)
+    dtype = node.dtype
     if dtype.kind == "f":
         node.cut = op.cut or ("detached" if scope.no_grad else None)
-        node.carries = node.cut is None and any(source.carries for source in inputs)
+        node.carries = carries and node.cut is None
     else:
         check_dtype(dtype)
         node.cut = op.cut or "int_dtype"
@@ -46,10 +51,31 @@ def record_op(op: Op, inputs: tuple[Node, ...], params: dict[str, Any]) -> Node:
     return node
 
 
+def _without_numpy(op: Op, inputs: tuple[Node, ...], params: dict[str, Any], place: Place) -> Node:
+    """A node whose value is left to a backend: for later while values are deferred, and otherwise to the GPU now."""
+    scope = current()
+    refuse_captured(inputs)
+    shape, dtype = op.result_type(inputs, params)
+    node = Node(op, inputs, params, shape, dtype, None, place, scope.call, scope.origin)
+    node.device = device_of(op, inputs, params)
+    if not scope.deferred:
+        if any(source.value is None for source in inputs):
+            raise JitError(at_line("this tensor was made inside gw.jit and has no value. Return it from there."))
+        node.value = run_on_device(node)
+    return node
+
+
+def known(source: Node) -> Node:
+    """A constant with the value of `source`, on the same device."""
+    return Node(CONSTANT, (), {}, source.shape, source.dtype, source.value, device=source.device)
+
+
 def constant(data: Any) -> Node:
     """A node for a plain number or array. The array is copied, so that changing it later changes no gradient."""
     if type(data) in WEAK_DTYPES:
-        node = Node(CONSTANT, (), {}, (), WEAK_DTYPES[type(data)], data, weak=True)
+        node = Node(CONSTANT, (), NO_PARAMS, (), WEAK_DTYPES[type(data)], data, weak=True)
+    elif isinstance(data, DeviceArray):
+        node = Node(CONSTANT, (), {}, data.shape, data.dtype, data, device="cuda")
     else:
         value = as_array(data)
         node = Node(CONSTANT, (), {}, value.shape, value.dtype, value)
@@ -59,15 +85,24 @@ def constant(data: Any) -> Node:
     return node
 
 
+def moved(source: Node, device: str) -> Node:
+    """The constant `source` as a constant on `device`."""
+    if source.device == device:
+        return source
+    return constant(run_on_device(Node(TO, (source,), {"device": device}, source.shape, source.dtype, device=device)))
+
+
 def make_input(source: Node, name: str | None, requires_grad: bool) -> Node:
     """A variable or a named constant that the user asked for. This is where a what-if changes it."""
     scope, place = current(), here(CALLERS)
     params = {"name": name}
     if scope.tape and scope.tape.editor and not scope.call and not source.carries and not scope.in_transform:
         value, requires_grad, params["input_key"] = scope.tape.editor(np.asarray(source.value), requires_grad, place)
-        source = Node(CONSTANT, (), {}, value.shape, value.dtype, value)
+        source = moved(Node(CONSTANT, (), {}, value.shape, value.dtype, value), source.device)
     if not requires_grad:
-        return Node(CONSTANT, (), params, source.shape, source.dtype, source.value, place, scope.call)
+        return Node(
+            CONSTANT, (), params, source.shape, source.dtype, source.value, place, scope.call, device=source.device
+        )
     node = variable(source, name)
     node.params = params
     return node
@@ -78,8 +113,10 @@ def variable(source: Node, name: str | None) -> Variable:
     scope = current()
     refuse_captured((source,))
     inputs = () if source.op is CONSTANT else (source,)
-    value = None if source.value is None else np.asarray(source.value)
+    is_number = source.shape == () and source.device == "cpu" and source.value is not None
+    value = source.dtype.type(source.value) if is_number else source.value
     node = Variable(VARIABLE, inputs, {"name": name}, source.shape, source.dtype, value, here(CALLERS))
+    node.device = source.device
     node.carries = source.dtype.kind == "f"
     node.cut = None if node.carries else "int_dtype"
     if scope.tape:

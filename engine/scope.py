@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 BACKENDS = ("auto", "numpy", "numba", "cuda")
 
 
-@dataclasses.dataclass(slots=True)
+@dataclasses.dataclass
 class Scope:
     no_grad: bool = False
     backend: str = "auto"
@@ -36,18 +36,16 @@ current = _scope.get
 
 
 @contextmanager
-def entered(scope: Scope) -> Iterator[None]:
-    token = _scope.set(scope)
+def scoped(**changes: Any) -> Iterator[None]:
+    token = _scope.set(Scope(**vars(current()) | changes))
     try:
         yield
     finally:
         _scope.reset(token)
 
 
-@contextmanager
-def scoped(**changes: Any) -> Iterator[None]:
-    with entered(dataclasses.replace(current(), **changes)):
-        yield
+def entered(scope: Scope) -> AbstractContextManager[None]:
+    return scoped(**vars(scope))
 
 
 def no_grad() -> AbstractContextManager[None]:

@@ -12,17 +12,27 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine import dispatch, ops, views  # noqa: F401  (importing `ops` fills the table of ufuncs)
+from gradwalk.engine.backends.device_array import on_host
+from gradwalk.engine.devices import check_device
 from gradwalk.engine.errors import GradwalkError, at_line, warn
 from gradwalk.engine.escapes import AS_ARRAY, AS_NUMBER, escape
-from gradwalk.engine.node import Node, Variable
+from gradwalk.engine.node import NO_PARAMS, Node, Variable
 from gradwalk.engine.op import CONSTANT, DETACH, UFUNCS, Array, Op, Shape
 from gradwalk.engine.ops.indexing import INDEX, PUT, SLOT
-from gradwalk.engine.ops.movement import CONTIGUOUS
+from gradwalk.engine.ops.movement import CONTIGUOUS, TO
 from gradwalk.engine.places import here
-from gradwalk.engine.recording import as_array, constant, make_input, record_op
+from gradwalk.engine.recording import as_array, constant, known, make_input, moved, record_op
 from gradwalk.engine.scope import current
 from gradwalk.engine.tangents import SparseGrad
 from gradwalk.engine.trees import leaves
+
+NUMBER_OPERATORS: dict[np.ufunc, Callable[[Any, Any], Any]] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+}
+FLOAT64 = np.dtype(np.float64)
 
 
 def _is_foreign(x: Any) -> bool:
@@ -44,16 +54,44 @@ def _operator(function: np.ufunc, reflected: bool = False) -> Callable[..., Any]
     return method
 
 
+def _on_numbers(function: np.ufunc, general: Callable[..., Any], reflected: bool) -> Callable[..., Any]:
+    """`general`, with a short cut for two single float64s. A model made of those spends all its time here."""
+    op, compute = UFUNCS[function], NUMBER_OPERATORS[function]
+
+    def method(self: Tensor, other: Any) -> Any:
+        left, scope = self._node, current()
+        if type(left.value) is not np.float64 or self._view or scope.tape or scope.no_grad or scope.deferred:
+            return general(self, other)
+        if type(other) is Tensor and not other._view and type(other._node.value) is np.float64:
+            right = other._node
+        elif type(other) is float:
+            right = constant(other)
+        else:
+            return general(self, other)
+        if not (left.carries or right.carries):
+            return general(self, other)
+        if reflected:
+            left, right = right, left
+        value, place = compute(left.value, right.value), here(0, 2)
+        return Tensor(
+            Node(op, (left, right), NO_PARAMS, (), FLOAT64, value, place, scope.call, scope.origin, None, True)
+        )
+
+    return method
+
+
 def _arithmetic(function: np.ufunc) -> tuple[Callable[..., Any], ...]:
     """The methods behind `a + b`, `2 + a` and `a += b`."""
-    plain = _operator(function)
+    plain, reflected = _operator(function), _operator(function, reflected=True)
+    if function in NUMBER_OPERATORS:
+        plain, reflected = _on_numbers(function, plain, False), _on_numbers(function, reflected, True)
 
     def in_place(self: Tensor, other: Any) -> Any:
         if self.shape == () and not self._view and not self.is_variable:
             return plain(self, other)  # NumPy's scalars are immutable: `total += x` only moves the name.
         return self.overwrite(plain(self, other), function.__name__)
 
-    return plain, _operator(function, reflected=True), in_place
+    return plain, reflected, in_place
 
 
 def _method(function: Any) -> Callable[..., Any]:
@@ -67,7 +105,6 @@ class Tensor:
     """
 
     __slots__ = ("__weakref__", "_grad", "_node", "_view", "tape")
-    device = "cpu"
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -83,6 +120,7 @@ class Tensor:
 
     shape = property(lambda self: self._node.shape)
     dtype = property(lambda self: self._node.dtype)
+    device = property(lambda self: self._node.device)
     ndim = property(lambda self: self._node.ndim)
     size = property(lambda self: self._node.size)
     itemsize = property(lambda self: self.dtype.itemsize)
@@ -103,12 +141,12 @@ class Tensor:
         if wanted != self.requires_grad:
             if self.node.carries and not self.is_variable:
                 raise GradwalkError(at_line("this tensor was computed from a variable. Use .detach() to cut it off."))
-            self._node, self._view = constant(escape(self.detach().node, "requires_grad")), None
+            self._node, self._view = known(self.node), None
             if wanted:
                 self._become_variable(self._node, None)
 
     def _become_variable(self, source: Node, name: str | None) -> None:
-        self._hold(make_input(Node(CONSTANT, (), {}, source.shape, source.dtype, source.value), name, True))
+        self._hold(make_input(known(source), name, True))
 
     def _hold(self, node: Node) -> Tensor:
         self._node = node
@@ -132,8 +170,8 @@ class Tensor:
     @grad.setter
     def grad(self, gradient: Any) -> None:
         if gradient is not None and not isinstance(gradient, SparseGrad):
-            plain = gradient.detach().numpy() if isinstance(gradient, Tensor) else gradient
-            gradient = Tensor(constant(as_array(plain, self.dtype if type(plain) is float else None)))
+            node = known(gradient.node) if isinstance(gradient, Tensor) else constant(gradient)
+            gradient = Tensor(constant(self.dtype.type(gradient)) if node.weak else node)
         for what in ("shape", "dtype", "device") if gradient is not None else ():
             if getattr(gradient, what) != getattr(self, what):
                 given, own = getattr(gradient, what), getattr(self, what)
@@ -237,20 +275,21 @@ class Tensor:
         return format(escape(self.node, "format"), spec) if spec else str(self)
 
     def __str__(self) -> str:
-        return repr(self) if self.node.value is None else str(self.node.value)
+        return repr(self) if self.node.value is None else str(on_host(self.node.value))
 
     def __repr__(self) -> str:
         if self.node.value is None:
             return f"tensor(shape={self.shape}, dtype={self.dtype})"
         text = np.array2string(np.asarray(self.node.value), separator=", ", prefix="tensor(")
         dtype = "" if self.dtype.name in ("float64", "int64", "bool") else f", dtype={self.dtype}"
-        return f"tensor({text}{dtype}{', requires_grad=True' if self.is_variable else ''})"
+        device = "" if self.device == "cpu" else f", device={self.device!r}"
+        return f"tensor({text}{dtype}{device}{', requires_grad=True' if self.is_variable else ''})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled or deep-copied variable is a new variable. A computed tensor loses its graph."""
         if self.is_variable:
-            return tensor, (self._node.value, None, True, self._node.params["name"])
-        return tensor, (escape(self.node, AS_ARRAY),)
+            return tensor, (on_host(self._node.value), None, True, self._node.params["name"], self.device)
+        return tensor, (escape(self.node, AS_ARRAY), None, False, None, self.device)
 
     def __copy__(self) -> Tensor:
         return self.copy()
@@ -265,8 +304,9 @@ class Tensor:
         return self if not copy and dtype == self.dtype else np.astype(self, dtype)  # type: ignore[call-overload]
 
     def to(self, device: str) -> Tensor:
+        """This tensor on "cpu" or "cuda". The gradient comes back the same way."""
         check_device(device)
-        return self
+        return self if device == self.device else TO(self, device=device)
 
     def contiguous(self) -> Tensor:
         """The same values, laid out row by row in memory."""
@@ -335,22 +375,16 @@ def tensor(
     data = operand(data)
     if isinstance(data, Tensor):
         if not requires_grad:
-            return data.copy() if dtype is None else data.astype(dtype)
+            return (data.copy() if dtype is None else data.astype(dtype)).to(device)
         data = escape(data.node, "gw.tensor(…, requires_grad=True)")
     value = as_array(data, dtype)
-    node = make_input(Node(CONSTANT, (), {}, value.shape, value.dtype, value), name, requires_grad)
+    node = make_input(moved(Node(CONSTANT, (), {}, value.shape, value.dtype, value), device), name, requires_grad)
     return Tensor(node)._hold(node)
 
 
 def stop_gradient(x: Any) -> Any:
     """The values of `x`, with no gradient flowing back into it."""
     return DETACH(operand(x))
-
-
-def check_device(device: str) -> None:
-    if device != "cpu":
-        message = f'a tensor lives on "cpu", not {device!r}. To compute on a GPU, use gw.jit(f, device="cuda").'
-        raise GradwalkError(at_line(message))
 
 
 def operand(x: Any) -> Array:

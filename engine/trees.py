@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 
@@ -38,11 +39,25 @@ def rebuild(like: Any, new_leaves: Iterable[Any]) -> Any:
     return map_leaves(lambda _: next(supply), like)
 
 
-def outline(tree: Any) -> Hashable:
-    """The nesting of a tree without its leaves, fit for a dictionary key."""
-    if isinstance(tree, dict):
-        return dict, tuple((key, outline(branch)) for key, branch in tree.items())
-    return (type(tree), tuple(map(outline, tree))) if isinstance(tree, list | tuple) else None
+def assembler(tree: Any, is_slot: Callable[[Any], bool]) -> Callable[[list[Any]], Any]:
+    """A quick way to build `tree` again and again, with its slots filled in order from a list."""
+    count = 0
+
+    def prepare(part: Any) -> Callable[[list[Any]], Any]:
+        nonlocal count
+        start = count
+        if not isinstance(part, dict | list | tuple):
+            count += is_slot(part)
+            return operator.itemgetter(start) if is_slot(part) else lambda values: part
+        branches = list(part.values() if isinstance(part, dict) else part)
+        builders, stop = list(map(prepare, branches)), count
+        keys = list(part) if isinstance(part, dict) else None
+        make = getattr(part, "_make", type(part)) if keys is None else lambda items: dict(zip(keys, items, strict=True))
+        if all(map(is_slot, branches)):
+            return lambda values: make(values[start:stop])
+        return lambda values: make([build(values) for build in builders])
+
+    return prepare(tree)
 
 
 def matching_leaves(like: Any, tree: Any) -> list[Any] | None:

@@ -1,6 +1,6 @@
 """gradwalk: see how a gradient gets from the loss to each input of NumPy code, or where it stops and why."""
 
-from gradwalk.engine.errors import BackendError, GradientWarning, GradwalkError, JitError, NotDifferentiableError
+from gradwalk.engine.errors import BackendError, GradientWarning, GradwalkError, HostFallbackWarning, JitError, NotDifferentiableError
 from gradwalk.engine.functions.neural import (
     addcmul,
     conv2d,
@@ -27,7 +27,7 @@ from gradwalk.model.saving import load as load_walk
 from gradwalk.recorder.api import assert_gradients, walk
 
 __all__ = [
-    "BackendError", "GradientWarning", "GradwalkError", "JitError", "NoTangent", "NotDifferentiableError",
+    "BackendError", "GradientWarning", "GradwalkError", "HostFallbackWarning", "JitError", "NoTangent", "NotDifferentiableError",
     "SparseGrad", "Tensor", "Walk", "ZeroTangent", "addcmul", "assert_gradients", "backend", "check_grads", "conv2d",
     "cross_entropy", "custom_vjp", "embedding", "grad", "hessian", "index_add", "jacobian", "jit", "jvp", "lerp",
     "load_walk", "log_softmax", "logsumexp", "no_grad", "record", "relu", "sigmoid", "softmax", "stop_gradient",

@@ -33,7 +33,7 @@ class Element(NamedTuple):
     """One element of a node. It may be read only while all its `bounds` hold."""
 
     node: Node
-    index: tuple[Position, ...]
+    at: tuple[Position, ...]
     bounds: tuple[Bound, ...] = ()
 
 
@@ -109,7 +109,7 @@ def _into_slice(index: tuple[Position, ...], key: tuple[Any, ...], shape: Shape)
 
 def out_of_slice(element: Element) -> tuple[tuple[Position, ...], tuple[Bound, ...]]:
     """For a padding: the index into the slice, and the bounds within which the element lies in it."""
-    outer, sizes = iter(element.index), iter(element.node.shape)
+    outer, sizes = iter(element.at), iter(element.node.shape)
     inner, bounds = [], []
     for part in _parts(element.node.params["key"], element.node.shape):
         if part is None:

@@ -63,6 +63,7 @@ class Body:
                 self.writes.append((self._address(node, node.shape, element), self._names[element]))
         self.inputs = list(dict.fromkeys(address.array for address in self.loads))
         self.outputs = [address.array for address, _ in self.writes]
+        self.bounds = [b for x in self.loads for b in x.bounds] + [b for x in self.statements for b in x.bounds]
         self._merge_axes()
 
     def _compute(self, element: Element) -> str:
@@ -84,7 +85,9 @@ class Body:
         node = element.node
         if node.op is CONSTANT:
             number = repr(float(node.value) if node.weak else node.value.item())
-            return f"({number})" if node.weak and number[0] == "-" else number if node.weak else cast(number, node.dtype)
+            return (
+                f"({number})" if node.weak and number[0] == "-" else number if node.weak else cast(number, node.dtype)
+            )
         return self._names.get(element) or self._load(node, element)
 
     def _load(self, array: Node, element: Element) -> str:
@@ -93,7 +96,7 @@ class Body:
 
     def _address(self, array: Node, shape: tuple[int, ...], element: Element) -> Address:
         steps, start, stride = [0] * len(self.loop.shape), 0, 1
-        for size, position in reversed(list(zip(shape, element.index, strict=True))):
+        for size, position in reversed(list(zip(shape, element.at, strict=True))):
             if size != 1:
                 start += position.start * stride
                 if position.step:
@@ -104,8 +107,7 @@ class Body:
     def _merge_axes(self) -> None:
         """Two axes become one if every array runs through them as through one."""
         addresses = [*self.loads, *(address for address, _ in self.writes)]
-        bounds = [bound for owner in (*self.loads, *self.statements) for bound in owner.bounds]
-        bounded = {bound.position.axis for bound in bounds if bound.position.step}
+        bounded = {bound.position.axis for bound in self.bounds if bound.position.step}
         self.sizes: list[int] = []
         self._counters: dict[int, int] = {}  # From the last of a run of merged axes, to its counter.
         for axis, size in enumerate(self.loop.shape):

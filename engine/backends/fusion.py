@@ -67,15 +67,27 @@ class _Fuser:
             if can_fuse(node, abilities):
                 behind = sum(self.costs.get(x, 0) for x in set(node.inputs) if x.op not in REDUCTIONS)
                 self.costs[node] = min(_cost(node) + behind, CHEAP + 1)
-        self.stored_by = dict.fromkeys(outputs, 0)  # The nodes that must be in memory, and at which level at the latest.
+        self.stored_by = self.first_chances(nodes, outputs)  # What must be in memory, and at which level at the latest.
         self.asked: dict[Node, dict[tuple[Loop, Element], None]] = collections.defaultdict(dict)
         self.loops: dict[tuple[int, Shape], Loop] = {}
         self.levels: dict[Loop | Node, int] = {}
         for node in reversed(nodes):
             self.place(node)
 
+    def first_chances(self, nodes: list[Node], outputs: Sequence[Node]) -> dict[Node, int]:
+        """Each output is computed as soon as it can be, in the loop that has its ingredients at hand."""
+        stages: dict[Node, int] = {}
+        for node in nodes:
+            waits = (stages[x] + (not self.can_join(x, node)) for x in node.inputs if x in stages)
+            stages[node] = max(waits, default=0)
+        last = max(stages.values(), default=0)
+        return {node: last - stages.get(node, 0) for node in outputs}
+
+    def can_join(self, source: Node, user: Node) -> bool:
+        return source in self.costs and user in self.costs and source.op not in REDUCTIONS
+
     def parts(self) -> list[Loop | Node]:
-        return sorted(reversed(self.levels), key=self.levels.__getitem__, reverse=True)
+        return sorted(self.levels, key=self.levels.__getitem__, reverse=True)
 
     def place(self, node: Node) -> None:
         requests = list(self.asked.pop(node, ()))

@@ -37,13 +37,12 @@ class Program:
 
         # Each value has a slot in a list: the arguments, then each instruction's results, then what is known.
         slots = {node: slot for slot, node in enumerate(arguments)}
-        count, last_use, fresh, spans = len(arguments), {}, set(), []
+        count, last_use, spans = len(arguments), {}, []
         for number, step in enumerate(self.instructions):
             spans.append(slice(count, count + len(step.outputs)))
             slots.update(zip(step.outputs, range(count, spans[-1].stop), strict=True))
             count = spans[-1].stop
             last_use.update(dict.fromkeys(step.inputs, number))
-            fresh.update(step.outputs if step.is_fresh else ())
         known = [node for node in dict.fromkeys([*last_use, *outputs]) if node not in slots]
         slots.update(zip(known, range(count, count + len(known)), strict=True))
         self._rest = [None] * (count - len(arguments)) + [node.value for node in known]
@@ -54,9 +53,13 @@ class Program:
         reads = [[slots[node] for node in step.inputs] for step in self.instructions]
         self._steps = list(zip(self.instructions, reads, spans, finished, strict=True))
         self._results = [slots[node] for node in outputs]
+        fresh = {node for step in self.instructions if step.is_fresh for node in step.outputs}
         first_at = {node: position for position, node in reversed(list(enumerate(outputs)))}
         # Results that may share memory with an argument, a constant or each other.
         self.shared = [i for i, node in enumerate(outputs) if node.shape and (node not in fresh or first_at[node] != i)]
+        # Single numbers that may come as 0-d arrays or Python floats, and not as NumPy scalars.
+        exact = {node for step in self.instructions if hasattr(step, "gives_scalars") for node in step.outputs}
+        self.loose_numbers = [i for i, node in enumerate(outputs) if not node.shape and node not in exact]
 
     def run(self, values: Sequence[Any] = ()) -> list[Any]:
         slots = [*values, *self._rest]

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.errors import JitError, at_line
-from gradwalk.engine.node import Node, ancestors
+from gradwalk.engine.node import Node, ancestors, by_age
 from gradwalk.engine.op import ARGUMENT
 
 
@@ -25,6 +26,7 @@ class NumPyCall:
         self.node = node
         self.inputs: Sequence[Node] = node.inputs
         self.outputs: Sequence[Node] = (node,)
+        self.is_fresh = isinstance(node.op.forward, np.ufunc)
 
     def __call__(self, values: list[Any]) -> Sequence[Any]:
         result = self.node.op.forward(*values, **self.node.params)
@@ -33,10 +35,28 @@ class NumPyCall:
         return (np.asarray(result) if type(result) in (int, float) else result,)  # Only a weak node holds a number.
 
 
+class NumPyCalls:
+    """The nodes of a fused loop, computed whole and one at a time after all."""
+
+    is_fresh = False
+
+    def __init__(self, nodes: list[Node], outputs: Sequence[Node]) -> None:
+        self.nodes, self.outputs = sorted(nodes, key=by_age), outputs
+        computed = set(nodes)
+        self.sources = list(dict.fromkeys(x for node in self.nodes for x in node.inputs if x not in computed))
+        self.inputs: Sequence[Node] = self.sources
+
+    def __call__(self, values: list[Any]) -> Sequence[Any]:
+        known = dict(zip(self.sources, values, strict=True))
+        for node in self.nodes:
+            (known[node],) = NumPyCall(node)([known[source] for source in node.inputs])
+        return [np.asarray(known[node], node.dtype)[()] for node in self.outputs]  # A widened sum is float64.
+
+
 def known_value(node: Node) -> Any:
     """The value of `node`, computed now if it was deferred. Inside `jit` it must not depend on an argument."""
     if node.value is not None:
-        return node.value
+        return on_host(node.value)
     values: dict[Node, Any] = {}
     for step in ancestors([node], lambda node: node.inputs if node.value is None else ()):
         if step.op is ARGUMENT:
@@ -48,5 +68,7 @@ def known_value(node: Node) -> Any:
             )
         with np.errstate(all="ignore"):
             known = step.value is not None
-            values[step] = step.value if known else NumPyCall(step)([values[source] for source in step.inputs])[0]
+            values[step] = (
+                on_host(step.value) if known else NumPyCall(step)([values[source] for source in step.inputs])[0]
+            )
     return values[node]

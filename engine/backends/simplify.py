@@ -53,6 +53,10 @@ def _rewrite(node: Node, inputs: tuple[Node, ...]) -> Node:
     if kept and (kept[0].shape, kept[0].dtype, kept[0].weak) == (node.shape, node.dtype, node.weak):
         return kept[0]
 
+    if (
+        kept and kept[0].weak and not node.shape and node.op not in (ASTYPE, MULTIPLY)
+    ):  # A Python number becomes an array.
+        return _rewrite(Node(ASTYPE, inputs, {"dtype": node.dtype}, (), node.dtype), inputs)
     copy = Node(node.op, inputs, node.params, node.shape, node.dtype, place=node.place, weak=node.weak)
     if node.shape == () and all(x.op is CONSTANT for x in inputs):
         with np.errstate(all="ignore"):

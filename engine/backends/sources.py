@@ -9,11 +9,9 @@ from typing import Any
 
 
 def define_kernel(source: str) -> Callable[..., Any]:
-    """The function `kernel` that `source` defines. Its name is made unique, because compiled code is linked by name."""
+    """The function `kernel` that `source` defines, under a name of its own: compiled code is linked by name."""
     name = f"kernel_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
     linecache.cache[f"<{name}>"] = (len(source), None, source.splitlines(keepends=True), name)
     namespace: dict[str, Any] = {"__name__": __name__}
-    exec(compile(source, f"<{name}>", "exec"), namespace)
-    kernel = namespace["kernel"]
-    kernel.__qualname__ = name
-    return kernel
+    exec(compile(source.replace("def kernel(", f"def {name}("), f"<{name}>", "exec"), namespace)
+    return namespace[name]

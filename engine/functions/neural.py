@@ -19,7 +19,6 @@ from gradwalk.engine.ops.indexing import INDEX, SLOT, SPARSE_LOOKUP
 from gradwalk.engine.tensor import operand, stop_gradient
 
 
-@composite
 def relu(input: Any) -> Array:
     """max(input, 0), with slope 0 at 0."""
     return RELU(array(input))

@@ -39,7 +39,7 @@ ufunc(np.hypot, "hypot({0}, {1})", lambda g, out, x, y: g * (x / out), lambda g,
 
 # Exponentials and logarithms
 ufunc(np.exp, "exp({0})", lambda g, out, x: g * out)
-ufunc(np.exp2, "{dtype}(2) ** {0}", lambda g, out, x: g * (out * LN2))
+ufunc(np.exp2, "pow({dtype}(2), {0})", lambda g, out, x: g * (out * LN2))
 ufunc(np.expm1, "expm1({0})", lambda g, out, x: g * np.exp(x))
 ufunc(np.log, "log({0})", lambda g, out, x: g / x)
 ufunc(np.log2, "log2({0})", lambda g, out, x: g / (x * LN2))
@@ -117,7 +117,7 @@ def _power_exponent(g: Array, out: Array, x: Array, y: Array) -> Array:
     return g * (out * np.log(np.where((x == 0) & (y >= 0), 1, x)))  # 0 ** y stays 0 as y moves.
 
 
-POWER = define(Power("power", np.power, (_power_base, _power_exponent), kernel="{0} ** {1}"))
+POWER = define(Power("power", np.power, (_power_base, _power_exponent), kernel="pow({0}, {1})"))
 
 
 # Kinks

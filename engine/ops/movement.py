@@ -52,6 +52,8 @@ COPY = define(Linear("copy", np.copy, (lambda g, out, x, order: g,), infer=like_
 CONTIGUOUS = define(
     Linear("contiguous", lambda x: np.asarray(x, order="C"), (lambda g, out, x: g,), infer=like_first, words="pass on")
 )
+# Projection brings the gradient back to the input's device.
+TO = define(Linear("to", lambda x, device: x, (lambda g, out, x, device: g,), infer=like_first, words="move back"))
 
 
 class Concatenate(Linear):

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from gradwalk.engine.backends.device_array import DeviceArray
 from gradwalk.engine.errors import GradwalkError, JitError, at_line, warn
 from gradwalk.engine.escapes import escapes_before, warn_of_escapes
-from gradwalk.engine.gradients import gradients_at, run_backward
+from gradwalk.engine.gradients import gradients_of
 from gradwalk.engine.node import Node, Variable
-from gradwalk.engine.op import cast
+from gradwalk.engine.op import CONSTANT, cast
 from gradwalk.engine.ops.indexing import SPARSE_LOOKUP
 from gradwalk.engine.places import here
 from gradwalk.engine.prune import Pruning
-from gradwalk.engine.recording import as_array
-from gradwalk.engine.scope import current
+from gradwalk.engine.recording import as_array, moved
+from gradwalk.engine.scope import current, scoped
 from gradwalk.engine.tangents import NoTangent, SparseGrad, SymbolicZero
 from gradwalk.engine.tape import Query, announce
 from gradwalk.engine.tensor import Tensor
@@ -33,15 +34,24 @@ def backward(loss: Tensor, grad: Any) -> None:
     pruning = Pruning([output])
     gradients = _gradients(pruning, seeds)
 
-    variables = [node for node in pruning.variables if node in pruning.reached or node in pruning.zeroed]
-    warned = warn_of_escapes(escapes_before(output), lambda v: v not in variables and _has_no_grad(v))
+    variables = [node for node in pruning.variables if node in gradients or pruning.arrives_at(node)]
+    warned = warn_of_escapes(escapes_before(output), lambda v: not pruning.arrives_at(v) and _has_no_grad(v))
     if not variables and not warned:
         warn(f"no variable gets a gradient from this loss. {why_nothing_arrives(pruning)}", here())
     for node in variables:
         if isinstance(node, Variable) and (holder := node.holder) is not None:
-            gradient = gradients[node] if node in gradients else np.zeros(node.shape, node.dtype)
-            earlier = holder.grad.node.value if isinstance(holder.grad, Tensor) else holder.grad
-            holder.grad = gradient if earlier is None else earlier + gradient
+            _accumulate(holder, gradients[node] if node in gradients else np.zeros(node.shape, node.dtype))
+
+
+def _accumulate(holder: Tensor, gradient: Any) -> None:
+    earlier = holder.grad
+    if not isinstance(gradient, SparseGrad):  # No value is ever written to, so the array needs no copy.
+        device = "cuda" if isinstance(gradient, DeviceArray) else "cpu"
+        gradient = Tensor(
+            moved(Node(CONSTANT, (), {}, holder.shape, holder.dtype, gradient, device=device), holder.device)
+        )
+    with scoped(tape=None):
+        holder.grad = gradient if earlier is None else earlier + gradient
 
 
 def seed_for(output: Node, grad: Any = None) -> np.ndarray:
@@ -61,9 +71,12 @@ def seed_for(output: Node, grad: Any = None) -> np.ndarray:
 
 def _gradients(pruning: Pruning, seeds: dict[Node, Any]) -> dict[Node, Any]:
     """The pass stops at a sparse lookup in a variable, because the gradient there is already the rows we want."""
-    variables = set(pruning.variables)
-    lookups = {node for node in pruning.needed if node.op is SPARSE_LOOKUP and node.inputs[0] in variables}
-    gradients = run_backward(pruning, seeds, gradients_at(variables | lookups), skip=lookups)
+    lookups = dict.fromkeys(
+        node
+        for node in pruning.order
+        if node.op is SPARSE_LOOKUP and node.carries and node.inputs[0] in pruning.variable_set and node.device == "cpu"
+    )
+    gradients = gradients_of(dict.fromkeys([*pruning.variables, *lookups]), pruning, seeds, skip=lookups)
     for lookup in [node for node in gradients if node in lookups]:
         table, indices = lookup.inputs
         rows = np.reshape(gradients.pop(lookup), (indices.size, *table.shape[1:]))

@@ -54,7 +54,7 @@ def check_grads(f: Callable[..., Any], *args: Any, eps: float = 1e-6, rtol: floa
                 if not abs(claimed - measured) <= atol + noise + rtol * abs(measured):
                     message = f"the gradient of {named[i][0]}{spot} is {claimed:.8g}, but a nudge gives {measured:.8g}."
                     raise AssertionError(at_line(f"{message} {_hint(run, node)}"))
-            if value.size and node not in run.pruning.reached | run.pruning.zeroed:
+            if value.size and not run.pruning.arrives_at(node):
                 warn(f"{named[i][0]} gets no gradient at all. {why_nothing_arrives(run.pruning, node)}", here())
 
 

@@ -125,7 +125,7 @@ class _Use:
             return np.zeros(node.shape, node.dtype)
         if not isinstance(gradient, Tensor):
             gradient = np.asarray(gradient, node.dtype if type(gradient) in (int, float) else None)
-        for what in "shape", "dtype":
+        for what in ("shape", "dtype", "device") if isinstance(gradient, Tensor) else ("shape", "dtype"):
             given, own = getattr(gradient, what), getattr(node, what)
             if given != own:
                 self.refuse(f"returned {what} {given} for argument {number}, whose {what} is {own}", place)
@@ -149,7 +149,7 @@ class _CustomOp(Op):
 
         def on_arrays(g: np.ndarray) -> list[np.ndarray]:
             shares = use.run_backward(use.saved, _read_only(g), positions, node.place)
-            return [share.node.value if isinstance(share, Tensor) else share for share in shares]
+            return [np.array(share.node.value if isinstance(share, Tensor) else share) for share in shares]
 
         if not isinstance(out, Tensor):
             return on_arrays(g)

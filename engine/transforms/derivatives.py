@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine import trees
+from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.errors import GradwalkError, at_line
 from gradwalk.engine.node import Node
 from gradwalk.engine.op import Array
+from gradwalk.engine.recording import constant, moved
 from gradwalk.engine.tangents import NoTangent, SymbolicZero, ZeroTangent
 from gradwalk.engine.tape import Query, announce
 from gradwalk.engine.transforms.accumulate import seed_for
@@ -117,7 +119,7 @@ def _rows_of(run: Linearization, position: int) -> Any:
 
     def block(node: Node) -> Array:
         zeros = np.zeros(node.shape, node.dtype)
-        stacked = np.stack([row.get(node, zeros) for row in rows]) if rows else np.zeros(0, node.dtype)
+        stacked = np.stack([on_host(row.get(node, zeros)) for row in rows]) if rows else np.zeros(0, node.dtype)
         return deliver(np.reshape(stacked, output.shape + node.shape), run.is_nested())
 
     return map_nodes(block, run.arguments)
@@ -125,7 +127,11 @@ def _rows_of(run: Linearization, position: int) -> Any:
 
 def _filled(nodes: Any, found: dict[Node, Array], nested: bool) -> Any:
     """The tree `nodes`, with what was found for each, or zeros."""
-    return map_nodes(lambda x: deliver(found[x] if x in found else np.zeros(x.shape, x.dtype), nested), nodes)
+    return map_nodes(lambda x: deliver(found[x] if x in found else _zeros(x), nested), nodes)
+
+
+def _zeros(like: Node) -> Node:
+    return moved(constant(np.zeros(like.shape, like.dtype)), like.device)
 
 
 def _symbolic(nodes: Any, zeros: list[SymbolicZero]) -> Any:

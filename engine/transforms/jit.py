@@ -10,9 +10,10 @@ import numpy as np
 
 from gradwalk.engine import trees
 from gradwalk.engine.backends.program import Program
+from gradwalk.engine.devices import check_device
 from gradwalk.engine.errors import GradwalkError, at_line
-from gradwalk.engine.node import Node, next_serial
-from gradwalk.engine.op import ARGUMENT
+from gradwalk.engine.node import Node, ancestors, next_serial
+from gradwalk.engine.op import ARGUMENT, CONSTANT
 from gradwalk.engine.recording import check_dtype, refuse_captured
 from gradwalk.engine.scope import Scope, current, entered
 from gradwalk.engine.tensor import Tensor, to_node
@@ -23,76 +24,107 @@ MOST_TRACES = 256  # For each function. The oldest is dropped first.
 
 
 def jit(f: Callable[..., Any], device: str = "cpu") -> Callable[..., Any]:
-    """Compile `f` with Numba, for "cpu" or "cuda". NumPy arrays go in and come out.
+    """Compile `f` with Numba, for "cpu" or "cuda". NumPy arrays go in and come out; tensors on the GPU stay there.
 
     Arrays and floats are traced. Any other argument, such as an int, is fixed, and a new value traces again.
     An array that `f` captures is frozen as it was at the first call.
     """
-    if device not in BACKEND_OF:
-        raise GradwalkError(at_line(f'jit compiles for "cpu" or "cuda", not {device!r}.'))
+    check_device(device)
     traces: dict[Hashable, Trace] = {}
 
     @functools.wraps(f)
     def compiled(*args: Any, **kwargs: Any) -> Any:
-        scope, given = current(), trees.leaves([args, kwargs])
-        if scope.deferred or (not scope.no_grad and any(isinstance(x, Tensor) and x.node.carries for x in given)):
+        scope, call = current(), _Call()
+        key = call.read((args, kwargs) if kwargs else args), bool(kwargs)
+        if scope.deferred or (call.has_gradient and not scope.no_grad):
             return _inline(f, args, kwargs)  # Something further out differentiates or compiles this call.
         if scope.tape:  # A walk needs every value.
             return trees.map_leaves(_plain, _inline(f, args, kwargs))
-        values = [x.numpy() if isinstance(x, Tensor) else x for x in given]
-        key = trees.outline([args, kwargs]), tuple(map(_signature, values))
         trace = traces.get(key)
         if trace is None:
-            traces[key] = trace = Trace(f, trees.rebuild([args, kwargs], values), BACKEND_OF[device])
-            if len(traces) > MOST_TRACES:
-                traces.pop(next(iter(traces)), None)
-        return trace.run([value for value in values if _is_traced(value)])
+            traces[key] = trace = Trace(f, args, kwargs, BACKEND_OF[device])
+            for stale in list(traces)[:-MOST_TRACES]:
+                traces.pop(stale, None)
+        return trace.run(call.values)
 
     return compiled
+
+
+class _Call:
+    """Reads the arguments of one call. A small graph runs in microseconds, so this must not take longer."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self.has_gradient = False
+
+    def read(self, x: Any) -> Hashable:
+        """Collect the values in `x` that are traced, and return all that a trace depends on."""
+        if type(x) is np.ndarray and x.dtype.isnative:
+            self.values.append(x)
+            return x.shape, x.dtype
+        if isinstance(x, list | tuple):
+            if len(x) > 16 and set(map(type, x)) == {float}:
+                self.values += x
+                return type(x), len(x)
+            return type(x), *map(self.read, x)
+        if isinstance(x, dict):
+            return dict, tuple(x), *map(self.read, x.values())
+        if isinstance(x, Tensor):
+            self.values.append(x.node.value)
+            self.has_gradient |= x.node.carries
+            return x.shape, x.dtype, x.device
+        if _is_traced(x):
+            self.values.append(x if type(x) is float else to_node(x).value)
+            return float if type(x) is float else (x.shape, x.dtype)
+        if not isinstance(x, Hashable):
+            raise GradwalkError(
+                at_line(f"gw.jit cannot take a {type(x).__name__}. Pass arrays, or lists or dicts of them.")
+            )
+        return "fixed", type(x), x
 
 
 class Trace:
     """The graph of one call, made from arguments that have a shape and a dtype but no value."""
 
-    def __init__(self, f: Callable[..., Any], call: Any, backend: str) -> None:
+    def __init__(self, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], backend: str) -> None:
         self.arguments: list[Node] = []
         with entered(Scope(deferred=True, jit_start=next_serial(), in_transform=True)):
-            args, kwargs = trees.map_leaves(self._stand_in, call)
-            result = f(*args, **kwargs)
-            self.result = trees.map_leaves(lambda x: to_node(x) if _is_traced(x) else x, result)
-            outputs = tuple(leaf for leaf in trees.leaves(self.result) if isinstance(leaf, Node))
+            args, kwargs = trees.map_leaves(self._stand_in, (args, kwargs))
+            result = trees.map_leaves(lambda x: to_node(x) if _is_traced(x) else x, f(*args, **kwargs))
+            outputs = tuple(leaf for leaf in trees.leaves(result) if isinstance(leaf, Node))
             refuse_captured(outputs)
-        self.program = Program(outputs, backend)
+        if any(node.device != "cpu" for node in ancestors([*outputs, *self.arguments], lambda node: node.inputs)):
+            backend = "cuda"
+        self.program = Program(outputs, backend, self.arguments)
+        self.assemble = trees.assembler(result, lambda leaf: isinstance(leaf, Node))
+        self.on_device = [position for position, node in enumerate(outputs) if node.device != "cpu"]
+        shared = {*self.program.shared, *self.program.loose_numbers}
+        self.to_copy = sorted(shared.difference(self.on_device))
 
-    def _stand_in(self, value: Any) -> Any:
-        if not _is_traced(value):
-            return value
-        array = np.asarray(value)
-        check_dtype(array.dtype)
-        dtype = array.dtype.newbyteorder("=")
-        self.arguments.append(Node(ARGUMENT, (), {}, array.shape, dtype, weak=type(value) is float))
+    def _stand_in(self, x: Any) -> Any:
+        if not _is_traced(x):
+            return x
+        like = x if isinstance(x, Tensor) else np.asarray(x)
+        check_dtype(like.dtype)
+        dtype, device = like.dtype.newbyteorder("="), like.device
+        self.arguments.append(Node(ARGUMENT, (), {}, like.shape, dtype, weak=type(x) is float, device=device))
         return Tensor(self.arguments[-1])
 
     def run(self, values: list[Any]) -> Any:
-        pairs = zip(self.arguments, values, strict=True)
-        results = self.program.run({node: x if node.weak else np.asarray(x, node.dtype) for node, x in pairs})
-        fresh = set(self.program.fresh)
-
-        def own(node: Node, result: Any) -> Any:
-            """A result that might share memory with an argument, a constant or another result is copied."""
-            if node in fresh and node.shape:
-                fresh.remove(node)
-                return result
-            return deliver(result, nested=False)
-
-        supply = map(own, self.program.outputs, results)
-        return trees.map_leaves(lambda leaf: next(supply) if isinstance(leaf, Node) else leaf, self.result)
+        results = self.program.run(values)
+        for position in self.to_copy:
+            results[position] = deliver(results[position], nested=False)
+        for position in self.on_device:
+            value = results[position]
+            results[position] = Tensor(Node(CONSTANT, (), {}, value.shape, value.dtype, value, device="cuda"))
+        return self.assemble(results)
 
 
 def _inline(f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Call `f` on handles of its own, as tracing would: a write to an argument stays inside."""
-    is_array = lambda x: isinstance(x, Tensor | np.ndarray)  # noqa: E731
-    args, kwargs = trees.map_leaves(lambda x: Tensor(to_node(x)) if is_array(x) else x, (args, kwargs))
+    args, kwargs = trees.map_leaves(
+        lambda x: Tensor(to_node(x)) if isinstance(x, Tensor | np.ndarray) else x, (args, kwargs)
+    )
     return f(*args, **kwargs)
 
 
@@ -102,13 +134,3 @@ def _plain(x: Any) -> Any:
 
 def _is_traced(x: Any) -> bool:
     return isinstance(x, Tensor | np.ndarray | np.number | np.bool_ | float)
-
-
-def _signature(x: Any) -> Hashable:
-    if _is_traced(x):
-        return float if type(x) is float else (x.shape, x.dtype)
-    if not isinstance(x, Hashable):
-        raise GradwalkError(
-            at_line(f"gw.jit cannot take a {type(x).__name__}. Pass arrays, or lists or dicts of them.")
-        )
-    return type(x), x

@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine import trees
+from gradwalk.engine.backends.device_array import DeviceArray
 from gradwalk.engine.backward import as_tensor, pull_back
 from gradwalk.engine.dispatch import composite
 from gradwalk.engine.errors import GradwalkError, at_line, warn
 from gradwalk.engine.escapes import escapes_before, warn_of_escapes
 from gradwalk.engine.forgetting import variables_behind
 from gradwalk.engine.forward import push_forward
-from gradwalk.engine.gradients import gradients_at, run_backward
+from gradwalk.engine.gradients import gradients_of
 from gradwalk.engine.node import Node, Variable, by_age
 from gradwalk.engine.op import Array, cast
 from gradwalk.engine.places import here
 from gradwalk.engine.prune import Pruning
-from gradwalk.engine.recording import make_input
+from gradwalk.engine.recording import constant, make_input
 from gradwalk.engine.scope import current, scoped
 from gradwalk.engine.tangents import SymbolicZero
 from gradwalk.engine.tensor import Tensor, to_node
@@ -55,7 +56,8 @@ class Linearization:
         self.pruning = Pruning(self.outputs, self.variables, extras)
         for node in self.variables:
             node.is_spent = True
-        outside = [node for node in self.pruning.order if node not in self.pruning.dependent]
+        oldest, own = self.pruning.oldest, self.pruning.variable_set
+        outside = [x for x in self.pruning.order if x.serial < oldest or (type(x) is Variable and x not in own)]
         self._has_outer_variable = any(
             map(_awaits_gradient, [*outside, *(x for v in self.variables for x in v.inputs)])
         )
@@ -65,10 +67,9 @@ class Linearization:
         for node in self.variables:
             if node.cut and of_integers:
                 warn(f"{node.params['name']} is {node.dtype}, which has no gradient. Pass a float, as in 3.0.", here())
-        arrived = self.pruning.reached | self.pruning.zeroed
         if self.outputs:
             escapes = escapes_before(max(self.outputs, key=by_age), self.variables)
-            warn_of_escapes(escapes, lambda node: node not in arrived)
+            warn_of_escapes(escapes, lambda node: not self.pruning.arrives_at(node))
 
     def is_nested(self, seeds: Sequence[Any] = ()) -> bool:
         """Whether results must stay tensors, because something further out will differentiate or compile them."""
@@ -79,11 +80,15 @@ class Linearization:
         """The gradient of each variable that gets one, given one cotangent for each output."""
         nested = self.is_nested(cotangents)
         seeds = _seeds(self.outputs, cotangents, nested)
-        keep = gradients_at(set(self.variables))
+        targets = dict.fromkeys(self.variables)
         if not nested:
-            return run_backward(self.pruning, seeds, keep)
+            return gradients_of(targets, self.pruning, seeds)
+
+        def record_pass() -> dict[Node, Array]:
+            return {x.node: x.gradient for x in pull_back(self.pruning, seeds, as_tensor) if x.node in targets}
+
         with np.errstate(all="ignore"):
-            return composite(lambda: keep(pull_back(self.pruning, seeds, as_tensor)), "grad")()
+            return composite(record_pass, "grad")()
 
     def push(self, tangents: Sequence[Array]) -> dict[Node, Array]:
         """The tangent of each output that gets one, given one tangent for each variable."""
@@ -112,12 +117,15 @@ def _seeds(nodes: Sequence[Node], tangents: Sequence[Array], nested: bool) -> di
 
 
 def deliver(x: Any, nested: bool) -> Any:
-    """A result as the user gets it: a tensor if it is nested, and otherwise an array of its own."""
+    """A result as the user gets it: a tensor if it is nested or on the GPU, and otherwise an array of its own."""
     if nested:
         tensor = Tensor(x if isinstance(x, Node) else to_node(x))
         return tensor.detach() if current().no_grad else tensor
     x = x.node if isinstance(x, Tensor) else x
-    array = np.array(x.value if isinstance(x, Node) else x)
+    value = x.value if isinstance(x, Node) else x
+    if isinstance(value, DeviceArray):
+        return Tensor(constant(value))
+    array = np.array(value)
     return array if array.ndim else array[()]
 
 

@@ -6,10 +6,14 @@ import dataclasses
 
 import numpy as np
 
-from gradwalk.engine.backends.fusion import Loop, fuse
+from gradwalk.engine.backends.body import Body
+from gradwalk.engine.backends.fusion import LONGEST_LOOP, Abilities, Loop, fuse
 from gradwalk.engine.backends.reference import pending
+from gradwalk.engine.backends.simplify import simplify
+from gradwalk.engine.backends.widening import widen_sums
 from gradwalk.engine.backward import as_tensor, pull_back
 from gradwalk.engine.node import Node
+from gradwalk.engine.ops.reductions import SUM
 from gradwalk.engine.prune import Pruning
 from gradwalk.engine.recording import constant
 from gradwalk.engine.scope import Scope, entered
@@ -20,8 +24,8 @@ from gradwalk.script.source import KernelText
 
 def kernels_by_node(survey: Survey) -> dict[int, tuple[KernelText, ...]]:
     """For each node's id, the kernels that compute its value or run its rule."""
-    from gradwalk.engine.backends.cpu import CpuKernel
-    from gradwalk.engine.backends.cuda import CudaKernel
+    from gradwalk.engine.backends.cpu.kernel import CpuKernel
+    from gradwalk.engine.backends.cuda.kernel import CudaKernel
 
     copies: dict[Node, Node] = {}
     for node in survey.pruning.order:
@@ -36,11 +40,18 @@ def kernels_by_node(survey: Survey) -> dict[int, tuple[KernelText, ...]]:
         visits = pull_back(pruning, {output: Tensor(constant(survey.query.seed))}, as_tensor)
         outputs = [output, *(to_node(visit.gradient) for visit in visits if not visit.node.inputs)]
 
+    simpler = simplify(outputs, ())
+    owners: dict[Node, list[int]] = {}  # For each node of the simpler graph, the forward nodes that it works for.
+    for node in pending(outputs):
+        if (owner := node if node in ids else node.origin) and simpler[node] not in map(simpler.get, node.inputs):
+            owners.setdefault(simpler[node], []).append(ids[owner])
+    outputs = [simpler[node] for node in outputs]
+    abilities = Abilities(reductions=(SUM,))  # What both kinds of kernel can do.
     found: dict[int, list[KernelText]] = {}
-    for loop in fuse(pending(outputs), outputs):
-        if isinstance(loop, Loop):
-            members = tuple(dict.fromkeys(ids[x] for node in loop.nodes if (x := node if node in ids else node.origin)))
-            text = KernelText(CpuKernel(loop).source, CudaKernel(loop).source, members)
+    for loop in fuse(widen_sums(pending(outputs), abilities), outputs, abilities):
+        if isinstance(loop, Loop) and len(loop.elements) <= 2 * LONGEST_LOOP:
+            members = tuple(sorted({id for node in loop.nodes for id in owners.get(node, ())}))
+            text = KernelText(CpuKernel(Body(loop)).source, CudaKernel(Body(loop)).source, members)
             for id in members:
                 found.setdefault(id, []).append(text)
     return {id: tuple(texts) for id, texts in found.items()}

@@ -10,7 +10,7 @@ from gradwalk.engine.backends.program import Program
 from gradwalk.engine.backends.reference import pending
 from gradwalk.engine.backward import Visit, as_tensor, pull_back
 from gradwalk.engine.escapes import escapes_before
-from gradwalk.engine.gradients import backend_for
+from gradwalk.engine.gradients import first_backend
 from gradwalk.engine.node import Node, Variable
 from gradwalk.engine.op import ESCAPE
 from gradwalk.engine.prune import Pruning
@@ -33,7 +33,7 @@ class Survey:
         refuse_too_many(len(self.pruning.order))
         self.verdicts = self.pruning.verdicts()
         self.live = {node for node, verdict in self.verdicts.items() if verdict.reason is None}
-        self.backend = backend_for(self.pruning)
+        self.backend = first_backend(self.pruning)
         # The script may go on and update its variables, so note now how they stand.
         owned = [x for x in self.pruning.variables if isinstance(x, Variable) and x.owner]
         self.dropped = {x for x in owned if x.holder is None}

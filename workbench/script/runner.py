@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine import scope
-from gradwalk.engine.backends.program import kernel_class
+from gradwalk.engine.backends.program import planner
 from gradwalk.engine.errors import GradientWarning, at_line
-from gradwalk.engine.gradients import gradients_at, run_backward
+from gradwalk.engine.gradients import gradients_of
 from gradwalk.engine.places import Place, here
 from gradwalk.engine.prune import Pruning
 from gradwalk.engine.tape import Query, Tape
@@ -43,7 +43,7 @@ class Runner:
 
     def run(self) -> None:
         if self.source.backend == "cuda":
-            kernel_class("cuda")  # Refuse now, not after the script's forward pass.
+            planner("cuda")  # Refuse now, not after the script's forward pass.
         # These are the defaults of every thread, so a backward pass in a worker thread is seen too.
         scope.DEFAULT.tape = Tape(self.watch, self.edit)
         scope.DEFAULT.backend = self.source.backend
@@ -126,7 +126,7 @@ class Runner:
 
 def _is_spoiled(query: Query) -> bool:
     pruning = Pruning([query.output], query.arguments if query.only_arguments else None)
-    gradients = run_backward(pruning, {query.output: query.seed}, gradients_at(set(pruning.variables)))
+    gradients = gradients_of(dict.fromkeys(pruning.variables), pruning, {query.output: query.seed})
     return not all(np.isfinite(value).all() for value in (query.output.value, *gradients.values()))
 
 

@@ -17,7 +17,9 @@ for _routine in ROUTINES.values():
 
 
 @intrinsic
-def gemm(typing: Any, a: Any, a_turned: Any, b: Any, b_turned: Any, out: Any, rows: Any, shared: Any, columns: Any) -> Any:
+def gemm(
+    typing: Any, a: Any, a_turned: Any, b: Any, b_turned: Any, out: Any, rows: Any, shared: Any, columns: Any
+) -> Any:
     """out = a @ b, where a turned operand is stored transposed. BLAS counts by columns, so it is asked for bᵀ @ aᵀ."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -43,3 +43,8 @@ def empty(shape: Shape, dtype: np.dtype) -> np.ndarray:
         while len(buffers) > MOST_BUFFERS or sum(map(len, buffers)) > MOST_KEPT:
             del buffers[0]
     return np.ndarray(shape, dtype, buffers[-1])
+
+
+def release() -> None:
+    """Give this thread's spare buffers back to the system."""
+    _pool.buffers.clear()

@@ -24,8 +24,7 @@ DIGEST_SIZE = hashlib.sha256().digest_size
 
 @functools.lru_cache(maxsize=1024)
 def compiled(source: str) -> Callable[..., Any]:
-    # Without NumPy's error model, every division would check for zero and no loop would be vectorised.
-    kernel = numba.njit(define_kernel(source), error_model="numpy", nogil=True)
+    kernel: Any = define_kernel(source)
     kernel._cache = DiskCache(source)
     return kernel
 
@@ -64,5 +63,7 @@ class DiskCache(caching.NullCache):
 @functools.cache
 def _toolchain() -> str:
     """Everything but its own source that a kernel's machine code depends on."""
-    helpers = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("blas.py", "intrinsics.py", "vector_math.py"))
+    helpers = b"".join(
+        Path(__file__).with_name(name).read_bytes() for name in ("blas.py", "intrinsics.py", "vector_math.py")
+    )
     return f"{numba.__version__} {sys.version} {hashlib.sha256(helpers).hexdigest()}"

@@ -20,14 +20,13 @@ MOST_OPERANDS = 3
 
 def suits(body: Body) -> bool:
     """Its registers are float64, which holds every float and boolean but not every integer."""
-    has_bounds = any(owner.bounds for owner in (*body.loads, *body.statements))
-    return not has_bounds and all(node.dtype.kind in "fb" for node in (*body.inputs, *body.outputs))
+    return not body.bounds and all(node.dtype.kind in "fb" for node in (*body.inputs, *body.outputs))
 
 
 class ScalarTape:
     """The registers hold the inputs, then the constants, then one result for each row of the table."""
 
-    is_fresh = True
+    is_fresh = gives_scalars = True
 
     def __init__(self, body: Body) -> None:
         self.inputs, self.outputs = body.inputs, body.outputs
@@ -61,14 +60,16 @@ class ScalarTape:
         compiled(self.source)(len(self._codes), first, self._codes, self._operands, registers)
         results = list(registers[self._picks])
         for position, node in self._special_outputs:
-            results[position] = np.full(node.shape, results[position], node.dtype)
+            results[position] = np.full(node.shape, results[position], node.dtype)[()]
         return results
 
 
 def _on_registers(template: str, dtypes: list[np.dtype]) -> str:
     texts = [f"r[operands[{MOST_OPERANDS} * row + {position}]]" for position in range(len(dtypes))]
     casts = {"bool": "({} != 0)", "float32": "float32({})"}
-    return template.format(*(casts.get(dtype.name, "{}").format(text) for text, dtype in zip(texts, dtypes, strict=True)))
+    return template.format(
+        *(casts.get(dtype.name, "{}").format(text) for text, dtype in zip(texts, dtypes, strict=True))
+    )
 
 
 def _interpreter(kinds: list[str]) -> str:

@@ -12,6 +12,10 @@ INTEGER_OF = {types.float32: types.int32, types.float64: types.int64}
 FLOAT_OF = {integer: real for real, integer in INTEGER_OF.items()}
 
 
+def _pointer_to(dtype: Any) -> Any:
+    return types.CPointer(types.uint8 if dtype == types.boolean else dtype)  # In memory, a boolean is a byte.
+
+
 @intrinsic
 def flat(typing: Any, array: Any) -> Any:
     """An array's memory. Indexing it skips the check for negative positions, which would stop vectorising."""
@@ -19,7 +23,7 @@ def flat(typing: Any, array: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.make_array(array)(context, builder, args[0]).data
 
-    return types.CPointer(array.dtype)(array), build
+    return _pointer_to(array.dtype)(array), build
 
 
 @intrinsic
@@ -30,7 +34,7 @@ def carve(typing: Any, scratch: Any, start: Any, dtype: Any) -> Any:
         data = context.make_array(scratch)(context, builder, args[0]).data
         return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(signature.return_type))
 
-    return types.CPointer(dtype.instance_type)(scratch, types.intp, dtype), build
+    return _pointer_to(dtype.instance_type)(scratch, types.intp, dtype), build
 
 
 @intrinsic
@@ -43,7 +47,9 @@ def _keeping_nan(comparison: str) -> Any:
     @intrinsic
     def choose(typing: Any, best: Any, value: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            stays = builder.or_(builder.fcmp_ordered(comparison, *args), builder.fcmp_unordered("uno", args[0], args[0]))
+            stays = builder.or_(
+                builder.fcmp_ordered(comparison, *args), builder.fcmp_unordered("uno", args[0], args[0])
+            )
             return builder.select(stays, *args)
 
         return best(best, best), build

@@ -59,7 +59,9 @@ class CpuKernel:
         size = self.body.sizes[0]
         count = min(threads.COUNT, size)
         shared = [i for i, (address, _) in enumerate(self.body.writes) if not self.body.moves_with(address, 0)]
-        own = [[_allocate(self.outputs[i]) if i in shared else x for i, x in enumerate(outputs)] for _ in range(count - 1)]
+        own = [
+            [_allocate(self.outputs[i]) if i in shared else x for i, x in enumerate(outputs)] for _ in range(count - 1)
+        ]
         edges = itertools.pairwise(size * part // count for part in range(count + 1))
         jobs = zip(edges, [outputs, *own], strict=True)
         verdicts = threads.run_all([functools.partial(kernel, *edge, *inputs, *arrays) for edge, arrays in jobs])

@@ -13,15 +13,27 @@ from gradwalk.engine.ops.reductions import MAX, MIN, SUM
 BLOCK = 4096  # A sum adds up this many elements in their own dtype, and then the blocks in float64.
 IDENTITY = {SUM: "0", MAX: "-inf", MIN: "inf"}
 HOMES = {
-    "gradwalk.engine.backends.cpu.vector_math": {"exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "pow", "is_tame"},
+    "gradwalk.engine.backends.cpu.vector_math": {
+        "exp",
+        "expm1",
+        "log",
+        "log1p",
+        "tanh",
+        "sin",
+        "cos",
+        "pow",
+        "is_tame",
+    },
     "gradwalk.engine.backends.cpu.intrinsics": {"flat", "carve", "add_in_any_order", "larger", "smaller"},
     "gradwalk.engine.backends.cpu.blas": {"gemm"},
 }
+# Without NumPy's error model, every division would check for zero and no loop would be vectorised.
+DECORATOR = '@njit(error_model="numpy", nogil=True)'
 COMBINE = {SUM: "add_in_any_order", MAX: "larger", MIN: "smaller"}
 
 
 def loop_lines(body: Body, name_of: Callable[[Node], str], outer: tuple[str, str], checks: bool = False) -> list[str]:
-    """The loops, with the outermost running over `outer`. `checks` notes in `tame` whether sin and cos were in range."""
+    """The loops, the outermost running over `outer`. `checks` notes in `tame` whether sin and cos were in range."""
     inner = len(body.sizes) - 1
     start, stop = outer if inner == 0 else ("0", str(body.sizes[inner]))
     turn = body.load_lines(name_of, fixed=False) + body.statement_lines()
@@ -62,4 +74,15 @@ def module(parameters: list[str], lines: list[str], from_numpy: tuple[str, ...] 
         return next((home for home, names in HOMES.items() if name in names and name not in from_numpy), None)
 
     lines = [re.sub(r"range\(0, (\d+)\)", r"range(\1)", line) for line in lines]
-    return "\n".join([*imports(lines, home_of), "", "", f"def kernel({', '.join(parameters)}):", *indent(lines), ""])
+    return "\n".join(
+        [
+            "from numba import njit",
+            *imports(lines, home_of),
+            "",
+            "",
+            DECORATOR,
+            f"def kernel({', '.join(parameters)}):",
+            *indent(lines),
+            "",
+        ]
+    )

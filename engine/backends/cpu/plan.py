@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import collections
 from collections.abc import Sequence
 from typing import Any
 
 from gradwalk.engine.backends.body import Body
+from gradwalk.engine.backends.budget import within_budget
 from gradwalk.engine.backends.cpu import interpreter, one_call
 from gradwalk.engine.backends.cpu.kernel import CpuKernel
 from gradwalk.engine.backends.fusion import Abilities, Loop, fuse
@@ -16,7 +16,6 @@ from gradwalk.engine.node import Node
 from gradwalk.engine.ops.linalg import MATMUL
 
 ABILITIES = Abilities()
-MOST_COMPILED_OPS = 1000  # In one program, which keeps the first call to seconds. A repeated kernel counts once.
 SHORTEST_TAPE = 30  # Fewer ops on single numbers are left to NumPy.
 THREADED_PRODUCT = 64**3  # BLAS starts threads of its own from about this many multiplications.
 
@@ -38,18 +37,4 @@ def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Any], list[N
             instructions.append(interpreter.ScalarTape(body))
         else:
             instructions.append(NumPyCalls(part.nodes, part.outputs))
-    return _within_budget(instructions), outputs
-
-
-def _within_budget(instructions: list[Any]) -> list[Any]:
-    """Compile the kernels that do the most work, as far as the limit allows. NumPy runs the others."""
-    work, lengths = collections.Counter[str](), {}
-    for kernel in (step for step in instructions if isinstance(step, CpuKernel)):
-        work[kernel.source] += kernel.body.loop.size
-        lengths[kernel.source] = 10 + len(kernel.body.statements)
-    chosen, room = set(), MOST_COMPILED_OPS
-    for source, _ in work.most_common():
-        if lengths[source] <= room:
-            chosen.add(source)
-            room -= lengths[source]
-    return [x.in_numpy if isinstance(x, CpuKernel) and x.source not in chosen else x for x in instructions]
+    return within_budget(instructions), outputs

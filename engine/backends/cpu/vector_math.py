@@ -110,7 +110,10 @@ def _functions_for(real: Any, whole: Any, degree: int) -> SimpleNamespace:
         n = shifted - ROUNDER
         rest = real(fma(n, -HALF_PI[2], fma(n, -HALF_PI[1], fma(n, -HALF_PI[0], np.float64(x)))))
         quadrant, square = whole(to_bits(shifted) + quarter_turns), rest * rest
-        sine, cosine = fma(rest * square, polynomial(square, sin_series), rest), fma(square, polynomial(square, cos_series), one)
+        sine, cosine = (
+            fma(rest * square, polynomial(square, sin_series), rest),
+            fma(square, polynomial(square, cos_series), one),
+        )
         result = select((quadrant & 1) != 0, cosine, sine)
         return select((quadrant & 2) != 0, -result, result)
 
@@ -198,7 +201,9 @@ def _for_both(name: str) -> Callable[..., Any]:
     return generic
 
 
-exp, expm1, log, log1p, tanh, sin, cos, pow = map(_for_both, ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "pow"])
+exp, expm1, log, log1p, tanh, sin, cos, pow = map(
+    _for_both, ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "pow"]
+)
 
 
 @inlined

@@ -1,0 +1,25 @@
+"""Keep the first call of any program to seconds."""
+
+from __future__ import annotations
+
+import collections
+from typing import Any
+
+MOST_COMPILED_OPS = 1000  # A kernel that comes again counts once.
+OPS_PER_KERNEL = 10  # What a kernel costs before its first statement.
+
+
+def within_budget(instructions: list[Any]) -> list[Any]:
+    """Compile the fused loops that do the most work, as far as the limit allows. NumPy runs the others."""
+    kernels = [step for step in instructions if hasattr(step, "in_numpy")]
+    work, lengths = collections.Counter[str](), {}
+    for kernel in kernels:
+        work[kernel.source] += kernel.body.loop.size
+        lengths[kernel.source] = OPS_PER_KERNEL + len(kernel.body.statements)
+    room, left_out = MOST_COMPILED_OPS, set()
+    for source, _ in work.most_common():
+        if lengths[source] <= room:
+            room -= lengths[source]
+        else:
+            left_out.add(source)
+    return [step.in_numpy if hasattr(step, "in_numpy") and step.source in left_out else step for step in instructions]

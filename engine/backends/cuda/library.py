@@ -1,0 +1,167 @@
+"""The kernels that are not fused loops: matrix products, gather, scatter-add, max and min."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gradwalk.engine.backends.cuda import runtime
+from gradwalk.engine.backends.device_array import DeviceArray
+from gradwalk.engine.node import Node
+from gradwalk.engine.op import Shape
+from gradwalk.engine.ops.indexing import INDEX, SCATTER, SPARSE_LOOKUP
+from gradwalk.engine.ops.linalg import MATMUL
+from gradwalk.engine.ops.reductions import MAX, MIN
+
+HEADER = "from numba import cuda, float32, float64\n\n\n@cuda.jit\n"
+EACH = "for i in range(cuda.grid(1), turns, cuda.gridsize(1)):"
+CHUNK = 64  # How many elements one thread compares in each round of max or min.
+MOST_TILES = 65_535  # Along one axis of a grid.
+
+FILL = f"""{HEADER}def kernel(turns, out):
+    {EACH}
+        out[i] = 0
+"""
+GATHER = f"""{HEADER}def kernel(turns, source, positions, out):
+    {EACH}
+        out[i] = source[positions[i]]
+"""
+SCATTER_ADD = f"""{HEADER}def kernel(turns, values, positions, out):
+    {EACH}
+        cuda.atomic.add(out, positions[i], values[i])
+"""
+EXTREME = f"""{HEADER}def kernel(turns, length, inner, source, out):
+    chunks = (length + {CHUNK - 1}) // {CHUNK}
+    {EACH}
+        first = i // inner % chunks * {CHUNK}
+        start = i // inner // chunks * length * inner + i % inner
+        best = source[start + first * inner]
+        for j in range(first + 1, min(first + {CHUNK}, length)):
+            value = source[start + j * inner]
+            if value {{beats}} best or value != value:
+                best = value
+        out[i] = best
+"""
+# A block of threads copies one tile of each matrix into fast shared memory, and all its threads read it from there.
+PRODUCT = f"""{HEADER}def kernel(rows, shared, columns, a, a_starts, b, b_starts, out):
+    a_tile = cuda.shared.array(({{tile}}, {{tile}}), {{real}})
+    b_tile = cuda.shared.array(({{tile}}, {{tile}}), {{real}})
+    x, y, matrix = cuda.threadIdx.x, cuda.threadIdx.y, cuda.blockIdx.z
+    row, column = cuda.blockIdx.x * {{tile}} + y, cuda.blockIdx.y * {{tile}} + x
+    total = {{real}}(0)
+    for first in range(0, shared, {{tile}}):
+        a_tile[y, x] = b_tile[y, x] = {{real}}(0)
+        if row < rows and first + x < shared:
+            a_tile[y, x] = a[a_starts[matrix] + row * shared + first + x]
+        if column < columns and first + y < shared:
+            b_tile[y, x] = b[b_starts[matrix] + (first + y) * columns + column]
+        cuda.syncthreads()
+        for k in range({{tile}}):
+            total += a_tile[y, k] * b_tile[k, x]
+        cuda.syncthreads()
+    if row < rows and column < columns:
+        out[(matrix * rows + row) * columns + column] = total
+"""
+
+
+def zeros(shape: Shape, dtype: np.dtype) -> DeviceArray:
+    out = runtime.empty(shape, dtype)
+    runtime.launch(FILL, math.prod(shape), math.prod(shape), out)
+    return out
+
+
+class LibraryCall:
+    """One node, computed on the device. The inputs from `host_from` on are read on the host."""
+
+    is_fresh = True
+    host_from: int | None = None
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.inputs: Sequence[Node] = node.inputs
+        self.outputs: Sequence[Node] = (node,)
+
+
+class Product(LibraryCall):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        a, b = node.inputs
+        self.sizes = (a.shape[-2] if a.ndim > 1 else 1), a.shape[-1], (b.shape[-1] if b.ndim > 1 else 1)
+        stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        self.blocks = math.ceil(self.sizes[0] / runtime.TILE), math.ceil(self.sizes[2] / runtime.TILE), math.prod(stack)
+        self.source = PRODUCT.format(tile=runtime.TILE, real=np.promote_types(node.dtype, np.float32))
+        starts = (np.arange(0, x.size, math.prod(x.shape[-2:])).reshape(x.shape[:-2]) for x in (a, b))
+        self.starts = [runtime.upload(np.broadcast_to(own, stack), own.dtype) for own in starts]
+
+    def __call__(self, values: list[Any]) -> Sequence[Any]:
+        out, threads = runtime.empty(self.node.shape, self.node.dtype), (runtime.TILE, runtime.TILE)
+        operands = values[0], self.starts[0], values[1], self.starts[1]
+        runtime.launch_grid(self.source, self.blocks, threads, *self.sizes, *operands, out)
+        return (out,)
+
+
+class Extreme(LibraryCall):
+    """Atomic max ignores NaN, so each axis is shortened in rounds instead."""
+
+    def __call__(self, values: list[Any]) -> Sequence[Any]:
+        (array,), shape = values, list(self.node.inputs[0].shape)
+        source = EXTREME.format(beats=">" if self.node.op is MAX else "<")
+        for axis in self.node.params["axis"]:
+            while (length := shape[axis]) > 1:
+                shape[axis] = math.ceil(length / CHUNK)
+                shorter, turns = runtime.empty(tuple(shape), array.dtype), math.prod(shape)
+                runtime.launch(source, turns, turns, length, math.prod(shape[axis + 1 :]), array, shorter)
+                array = shorter
+        return (DeviceArray(array.memory, self.node.shape, self.node.dtype),)
+
+
+class Gather(LibraryCall):
+    host_from = 1
+
+    def __call__(self, values: list[Any]) -> Sequence[Any]:
+        out, turns = runtime.empty(self.node.shape, self.node.dtype), self.node.size
+        positions = _positions(self.node.inputs[0].shape, values[1:], self.node.params["key"])
+        runtime.launch(GATHER, turns, turns, values[0], positions, out)
+        return (out,)
+
+
+class ScatterAdd(LibraryCall):
+    host_from = 1
+
+    def __call__(self, values: list[Any]) -> Sequence[Any]:
+        out, turns = zeros(self.node.shape, self.node.dtype), self.node.inputs[0].size
+        positions = _positions(self.node.shape, values[1:], self.node.params["key"])
+        if positions.shape != values[0].shape:  # The values are broadcast.
+            picks = np.broadcast_to(np.arange(turns).reshape(values[0].shape), positions.shape)
+            turns, spread = picks.size, runtime.empty(positions.shape, out.dtype)
+            if not turns:
+                return (out,)
+            runtime.launch(GATHER, turns, turns, values[0], runtime.upload(picks, picks.dtype), spread)
+            values = [spread]
+        runtime.launch(SCATTER_ADD, turns, turns, values[0], positions, out)
+        return (out,)
+
+
+def _positions(shape: Shape, arrays: list[Any], key: tuple[Any, ...]) -> DeviceArray:
+    """Where in flat memory an index points. NumPy works that out, so its rules and its errors hold."""
+    grids = np.indices(shape, sparse=True) if shape else [np.zeros((), np.intp)]
+    steps = (grid * math.prod(shape[axis + 1 :]) for axis, grid in enumerate(grids))
+    positions = sum(INDEX.forward(np.broadcast_to(step, shape), *arrays, key=key) for step in steps)
+    return runtime.upload(positions, np.dtype(np.intp))
+
+
+def call_for(node: Node) -> Any:
+    """The instruction that computes `node` on the device, or None if there is none."""
+    if not node.size or not node.inputs[0].size:
+        return None
+    if node.op in (INDEX, SPARSE_LOOKUP):
+        return Gather(node)
+    if node.dtype.kind != "f":
+        return None
+    if node.op is MATMUL and all(x.dtype.kind == "f" for x in node.inputs):
+        product = Product(node)
+        return product if max(product.blocks[1:]) <= MOST_TILES else None
+    return Extreme(node) if node.op in (MAX, MIN) else ScatterAdd(node) if node.op is SCATTER else None

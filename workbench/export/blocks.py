@@ -76,7 +76,7 @@ def _equations(equations: list[list[Term]]) -> Block:
     widths = [largest(map(measure, cells)).width for cells in itertools.zip_longest(*table, fillvalue=[])]
     rows = []
     for cells in table:
-        padded = itertools.zip_longest(cells, widths, fillvalue=[])
+        padded = zip([*cells, *[[]] * (len(widths) - len(cells))], widths, strict=True)
         rows.append(beside([text_block(x, Size(width, measure(x).height)) for x, width in padded][1:], gap=16))
     grid = stacked(rows, gap=3)
     size = Size(grid.size.width + 48, grid.size.height + 16)

@@ -60,7 +60,7 @@ def _summary(view: View) -> list[str]:
 def _subject(view: View, node: Node) -> str:
     group = view.fold_of(node)
     name = group.label if group else node.label
-    place = ", ".join(filter(None, [node.op != name and node.op, node.line and f"line {node.line}"]))
+    place = ", ".join(filter(None, [node.op if node.op != name else "", f"line {node.line}" if node.line else ""]))
     verb = "" if view.kind != "walk" else "arrive at " if node.is_variable else "back through "
     return f"{verb}{name} ({place})" if place else f"{verb}{name}"
 

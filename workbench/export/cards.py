@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +45,8 @@ def node_card(view: View, node: Node, step: int | None = None) -> Card:
     if is_ahead and view.kind != "walk":
         return Card("waiting", [line._replace(colour=GREY) for line in [*lines, Line("?")]])
     if node.value is not None:
-        lines += map(Line, _on_card(node.value).splitlines())
+        is_gradient = view.kind == "backward" and node.label.startswith("∇")
+        lines += [Line(row, 15, BLUE if is_gradient else INK, is_gradient) for row in _on_card(node.value).splitlines()]
     if node.reason:
         lines += _verdict(view, node)
     elif view.kind == "walk":
@@ -62,10 +65,22 @@ def node_size(view: View, node: Node) -> Size:
     steps = [None, 0, *(step for step, _ in view.graph.arrivals[node.id])]
     width, height = largest(measure(node_card(view, node, step).lines) for step in steps)
     if node.is_cut:
-        return Size(max(width + 44, height + 36), height + 36)
+        return _octagon_around(node_card(view, node).lines)
     if node.role == "constant":
         return Size(width + 18, height + 10)
     return Size(max(width + 22, 112), height + 18)
+
+
+def _octagon_around(lines: list[Line]) -> Size:
+    """A point is inside an octagon's corners if its two offsets, as parts of the half sides, add up to under √2."""
+    top = measure(lines).height / 2
+    width = height = 2 * top + 36
+    for line in lines:
+        size = measure([line])
+        offset = max(abs(top), abs(top - size.height)) / (height / 2)
+        width = max(width, (size.width + 10) / min(math.sqrt(2) - offset, 1))
+        top -= size.height
+    return Size(width, height)
 
 
 def edge_card(view: View, edge: Edge, step: int | None = None) -> Card:
@@ -84,7 +99,8 @@ def edge_card(view: View, edge: Edge, step: int | None = None) -> Card:
 def _heading(view: View, node: Node) -> list[Line]:
     group = view.fold_of(node)
     name = group.label if group else node.label
-    return Line(f"✂ {name}" if node.is_cut else name, 21 if len(name) <= 14 else 17, bold=True).wrapped(24, most=6)
+    line = Line(f"✂ {name}" if node.is_cut else name, 21 if len(name) <= (8 if node.is_cut else 14) else 17, bold=True)
+    return line.wrapped(18 if node.is_cut and " " in name else 26, most=6)
 
 
 def _details(view: View, node: Node) -> list[str]:
@@ -164,17 +180,20 @@ def _rule(view: View, edge: Edge, shares: list[Share]) -> list[str]:
     rules = [_share_rule(share) for share in shares[:2]]
     if len(shares) > 2:
         return [f"{len(shares)} shares"]
-    return rules[0] if len(rules) == 1 else [*rules[0], "twice"] if rules[0] == rules[1] else [*rules[0], "and", *rules[1]]
+    return (
+        rules[0] if len(rules) == 1 else [*rules[0], "twice"] if rules[0] == rules[1] else [*rules[0], "and", *rules[1]]
+    )
 
 
 def _share_rule(share: Share) -> list[str]:
     """The local derivative in symbols and in numbers, or else what is done to the gradient."""
-    formula = [line.text for line in Line(share.formula).wrapped(FORMULA_COLUMNS, most=6)]
+    clauses = re.split(r" (?=else )", share.formula)
+    formula = [line.text for clause in clauses for line in Line(clause).wrapped(FORMULA_COLUMNS, most=6)]
     if share.local is None:
         return formula
     if _is_number(share.formula):
         return [f"× {share.formula.replace('-', '−')}"]
-    return [*formula, f"× {numbers(share.local, 20).split(': ')[-1]}"]
+    return [*formula, f"× {numbers(share.local, 20).split(': ')[-1].removeprefix('all ')}"]
 
 
 def _is_number(formula: str) -> bool:

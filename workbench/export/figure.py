@@ -82,7 +82,7 @@ class Figure:
     def _add_edge(self, dot: graphviz.Digraph, edge: Edge, step: int | None) -> None:
         card, curve = edge_card(self.view, edge, step), self.layout.curves[edge]
         points = [point + self._corner for point in curve.points]
-        if card.look in ("live", "current", "stop"):
+        if card.look in ("live", "current", "stop") or (card.look == "dead" and self.view.kind == "forward"):
             arrow = {"arrowhead": "tee", "arrowtail": "tee", "arrowsize": "2"} if card.look == "stop" else {}
             course = arrow | _arrow(points, backwards=self.view.kind == "walk")
         else:

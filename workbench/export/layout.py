@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
 
-from gradwalk.export.ribbon import Curve, Gate, Point, Ribbon, Stop, lay_ribbon
+from gradwalk.export.ribbon import Curve, Gate, Point, Ribbon, Stop
 from gradwalk.export.text import Size
 from gradwalk.model import Edge, Graph
 
@@ -33,49 +33,48 @@ class Band:
 
 
 def lay_out(graph: Graph, nodes: Mapping[int, Size], labels: Mapping[Edge, Size]) -> Layout:
-    ribbon = lay_ribbon(graph, nodes, labels)
-    bands = _bands(ribbon, nodes, labels)
-    gates: list[list[Gate]] = [[] for _ in bands]
+    ribbon = Ribbon(graph, nodes, labels)
+    bands = _bands(ribbon)
+    exits: list[list[Gate]] = [[] for _ in bands]  # Lowest first.
     for stop in sorted(ribbon.centres, key=lambda stop: ribbon.centres[stop].imag):
-        if isinstance(stop, Gate):
-            gates[stop.band].append(stop)
+        if isinstance(stop, Gate) and stop.is_exit:
+            exits[stop.band].append(stop)
 
-    indent = TRACK * max(map(len, gates))
-    y = 0.0
-    for band, entering in zip(bands, gates, strict=True):
-        y -= 0 if band is bands[0] else 2 * MARGIN + TRACK * (len(entering) - 1)
-        band.shift = Point(indent - band.left, y - band.top)
-        y -= band.top - band.bottom
-    returns = {
-        gate: _carriage_return(ribbon.centres[gate], bands[gate.band - 1], bands[gate.band], track, len(entering))
-        for entering in gates
-        for track, gate in enumerate(entering)
-    }
+    indent = TRACK * max(map(len, exits))
+    top = 0.0
+    for band, leaving in zip(bands, exits, strict=True):
+        band.shift = Point(indent - band.left, top - band.top)
+        top -= band.top - band.bottom + 2 * MARGIN + TRACK * max(len(leaving) - 1, 0)
+    centres = {stop: centre + bands[ribbon.band[stop]].shift for stop, centre in ribbon.centres.items()}
 
-    def whole_curve(stops: list[Stop]) -> Curve:
-        points: list[Point] = []
-        for tail, head in itertools.pairwise(stops):
-            curve, shift = ribbon.curves[tail, head], bands[ribbon.band[tail]].shift
-            if isinstance(tail, Gate):
-                points += returns[tail][1:]
-            points += [point + shift for point in curve.points[bool(points) :]]
-        return Curve(points, None if curve.label is None else curve.label + shift)
+    def stretch(tail: Stop, head: Stop) -> list[Point]:
+        band = bands[ribbon.band[tail]]
+        if isinstance(tail, Gate) and tail.is_exit:
+            leaving = exits[tail.band]
+            return _carriage_return(centres[tail], centres[head], band, leaving.index(tail), len(leaving))
+        return [point + band.shift for point in ribbon.curves[tail, head].points]
 
-    width = 2 * indent + max(band.right - band.left for band in bands)
-    centres = {id: ribbon.centres[id] + bands[ribbon.band[id]].shift for id in nodes}
-    return Layout(Size(width, -y), centres, {edge: whole_curve(stops) for edge, stops in ribbon.stops.items()})
+    curves = {}
+    for edge, stops in ribbon.stops.items():
+        first, *rest = itertools.starmap(stretch, itertools.pairwise(stops))
+        label = ribbon.curves[stops[-2], stops[-1]].label
+        shifted = None if label is None else label + bands[ribbon.band[edge.user]].shift
+        curves[edge] = Curve([*first, *(point for points in rest for point in points[1:])], shifted)
+    size = Size(2 * indent + max(band.right - band.left for band in bands), -top - 2 * MARGIN)
+    return Layout(size, {id: centres[id] for id in nodes}, curves)
 
 
-def _bands(ribbon: Ribbon, nodes: Mapping[int, Size], labels: Mapping[Edge, Size]) -> list[Band]:
+def _bands(ribbon: Ribbon) -> list[Band]:
     """The part of the ribbon that each band covers."""
     contents: list[list[Point]] = [[] for _ in range(max(ribbon.band.values()) + 1)]
-    for id, size in nodes.items():
+    for id, size in ribbon.nodes.items():
         contents[ribbon.band[id]] += _corners(ribbon.centres[id], size)
-    for (tail, _), curve in ribbon.curves.items():
-        contents[ribbon.band[tail]] += curve.points
+    for (tail, head), curve in ribbon.curves.items():
+        if ribbon.band[tail] == ribbon.band[head]:
+            contents[ribbon.band[tail]] += curve.points
     for edge, stops in ribbon.stops.items():
         if (centre := ribbon.curves[stops[-2], stops[-1]].label) is not None:
-            contents[ribbon.band[edge.user]] += _corners(centre, labels[edge])
+            contents[ribbon.band[edge.user]] += _corners(centre, ribbon.labels[edge])
     spans = [([point.real for point in points], [point.imag for point in points]) for points in contents]
     return [Band(min(xs), max(xs), min(ys), max(ys)) for xs, ys in spans]
 
@@ -84,11 +83,10 @@ def _corners(centre: Point, size: Size) -> list[Point]:
     return [centre - Point(*size) / 2, centre + Point(*size) / 2]
 
 
-def _carriage_return(gate: Point, above: Band, below: Band, track: int, tracks: int) -> list[Point]:
-    """Right, down, all the way left, down and right. The lowest gate has track 0, and no two tracks cross."""
-    start, end = gate + above.shift, gate + below.shift
+def _carriage_return(start: Point, end: Point, above: Band, track: int, tracks: int) -> list[Point]:
+    """Right, down, all the way left, down and right. The lowest exit has track 0, so that no two tracks cross."""
     right = above.right + above.shift.real + TRACK * (track + 1)
-    left = below.left + below.shift.real - TRACK * (tracks - track)
+    left = above.left + above.shift.real - TRACK * (tracks - track)
     y = above.bottom + above.shift.imag - MARGIN - TRACK * track
     return _rounded([start, Point(right, start.imag), Point(right, y), Point(left, y), Point(left, end.imag), end])
 

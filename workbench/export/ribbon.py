@@ -7,7 +7,6 @@ weight that is used a hundred times makes one long line and not a hundred.
 from __future__ import annotations
 
 import bisect
-import dataclasses
 import itertools
 import json
 from collections.abc import Mapping
@@ -15,18 +14,23 @@ from typing import Any, NamedTuple
 
 import graphviz
 
-from gradwalk.export.columns import band_starts, columns_of, keep_leaves_with_users, spine_of
+from gradwalk.export.columns import band_starts, columns_of, spine_of
 from gradwalk.export.render import render
 from gradwalk.export.text import Size
 from gradwalk.model import Edge, Graph
+
+# How hard Graphviz tries to avoid crossings (mclimit) and to straighten edges (nslimit).
+THOROUGH, HASTY = {"mclimit": "4", "nslimit": "20"}, {"mclimit": "0.1", "nslimit": "0.5"}
+MANY_HOPS = 200
 
 Point = complex  # x + yj, so that moving a point is an addition.
 
 
 class Gate(NamedTuple):
-    """Where the edges of one kind from one node enter a band."""
+    """Where the edges of one kind from one node enter a band, or leave it."""
 
     band: int
+    is_exit: bool
     input: int
     kind: str
 
@@ -37,122 +41,113 @@ class Curve(NamedTuple):
 
 
 Stop = int | Gate  # A node's id, or a gate.
+Hop = tuple[Stop, Stop]
 
 
-@dataclasses.dataclass(frozen=True)
 class Ribbon:
-    band: dict[Stop, int]
-    centres: dict[Stop, Point]
-    stops: dict[Edge, list[Stop]]  # An edge's input, the gates on its way, and its user.
-    curves: dict[tuple[Stop, Stop], Curve]
+    def __init__(self, graph: Graph, nodes: Mapping[int, Size], labels: Mapping[Edge, Size]) -> None:
+        self.graph, self.nodes, self.labels = graph, nodes, labels
+        self.band: dict[Stop, int] = {}
+        self.rank: dict[Stop, int] = {}  # Graphviz's word for a column. Exits and entries have ranks of their own.
+        self.stops: dict[Edge, list[Stop]] = {}  # An edge's input, the gates on its way, and its user.
+        self._plan()
+        self._spine = spine_of(graph)
+        self._names = {stop: f"s{number}" for number, stop in enumerate(self.rank)}
+        self._hops = {hop: edge for edge, stops in self.stops.items() for hop in itertools.pairwise(stops)}
 
+        drawn = json.loads(render([self._dot()], "json0", "dot")[0])
+        places = {item["name"]: _point(item["pos"]) for item in drawn["objects"] if "pos" in item}
+        self.centres = {stop: places[name] for stop, name in self._names.items()}
+        lines = {item["id"]: item for item in drawn.get("edges", ()) if item.get("id")}
+        self.curves = {hop: self._curve(hop, lines[str(number)]) for number, hop in enumerate(self._hops)}
 
-def lay_ribbon(graph: Graph, nodes: Mapping[int, Size], labels: Mapping[Edge, Size]) -> Ribbon:
-    column = columns_of(graph)
-    starts = band_starts(graph, column, nodes, labels)
-    keep_leaves_with_users(graph, column, starts)
-    band: dict[Stop, int] = {id: bisect.bisect_right(starts, column[id]) for id in nodes}
-    rank: dict[Stop, int] = {id: column[id] + band[id] for id in nodes}
-    stops: dict[Edge, list[Stop]] = {}
-    for edge in graph.edges:
-        gates = [Gate(at + 1, edge.input, edge.kind) for at in range(band[edge.input], band[edge.user])]
-        band |= {gate: gate.band for gate in gates}
-        rank |= {gate: starts[gate.band - 1] + gate.band - 1 for gate in gates}
-        stops[edge] = [edge.input, *gates, edge.user]
+    def _plan(self) -> None:
+        column = columns_of(self.graph)
+        starts = band_starts(self.graph, column, self.nodes, self.labels)
+        entries = {band: start + 2 * band - 1 for band, start in enumerate(starts, 1)}
+        for node in self.graph.nodes:
+            band = bisect.bisect_right(starts, column[node.id])
+            first_use = min((column[user] for user in self.graph.users[node.id]), default=None)
+            if not node.inputs and first_use in starts and first_use != column[node.id]:
+                self.band[node.id], self.rank[node.id] = band + 1, entries[band + 1]
+            else:
+                self.band[node.id], self.rank[node.id] = band, column[node.id] + 2 * band
+        for edge in self.graph.edges:
+            self.stops[edge] = [edge.input]
+            for band in range(self.band[edge.input], self.band[edge.user]):
+                exit, entry = Gate(band, True, edge.input, edge.kind), Gate(band + 1, False, edge.input, edge.kind)
+                self.band |= {exit: band, entry: band + 1}
+                self.rank |= {exit: entries[band + 1] - 1, entry: entries[band + 1]}
+                self.stops[edge] += [exit, entry]
+            self.stops[edge].append(edge.user)
 
-    names = {stop: f"s{number}" for number, stop in enumerate(rank)}
-    dot = graphviz.Digraph(
-        graph_attr={"rankdir": "LR", "nodesep": "0.42", "ranksep": "0.3", "nslimit": "20"},
-        node_attr={"shape": "box", "fixedsize": "true", "label": ""},
-        edge_attr={"dir": "none"},
-    )
-    _add_stops(dot, graph, names, rank, nodes)
-    hops = _add_hops(dot, graph, names, rank, stops, labels)
-    _raise_side_inputs(dot, graph, names, rank)
-    drawn = json.loads(render([dot.source], "json0", "dot")[0])
-    places = {item["name"]: _point(item["pos"]) for item in drawn["objects"] if "pos" in item}
-    curves = {hops[int(item["id"])]: _curve(item) for item in drawn.get("edges", ()) if item.get("id")}
-    for (tail, head), curve in curves.items():
-        if abs(curve.points[0] - places[names[head]]) < abs(curve.points[-1] - places[names[head]]):
-            curve.points.reverse()
-    for edge, size in labels.items():
-        if size.height and rank[edge.input] == rank[edge.user]:
-            points = curves[edge.input, edge.user].points
-            curves[edge.input, edge.user] = Curve(points, (points[0] + points[-1]) / 2 + size.width / 2 + 10)
-    return Ribbon(band, {stop: places[name] for stop, name in names.items()}, stops, curves)
+    def _dot(self) -> str:
+        effort = THOROUGH if len(self._hops) <= MANY_HOPS else HASTY
+        dot = graphviz.Digraph(
+            graph_attr={"rankdir": "LR", "nodesep": "0.38", "ranksep": "0.3", **effort},
+            node_attr={"shape": "box", "fixedsize": "true", "width": "0.01", "height": "0.01", "label": ""},
+            edge_attr={"dir": "none"},
+        )
+        ranks: list[list[Stop]] = [[] for _ in range(max(self.rank.values()) + 1)]
+        for stop, rank in self.rank.items():
+            ranks[rank].append(stop)
+        for rank, stops in enumerate(ranks):
+            with dot.subgraph(graph_attr={"rank": "same"}) as same:
+                same.node(f"r{rank}")
+                for stop in stops:
+                    same.node(self._names[stop], **self._outline(stop))
+            if rank:  # A ruler along the ribbon holds each rank in its place.
+                dot.edge(f"r{rank - 1}", f"r{rank}", weight="0")
+            self._raise_side_input(dot, stops)
+        for number, ((tail, head), edge) in enumerate(self._hops.items()):
+            # Within a rank, Graphviz puts an edge's tail above its head. The pruned end belongs above.
+            is_turned = self.rank[tail] == self.rank[head] and self.graph[edge.input].status == "live"
+            ends = (head, tail) if is_turned else (tail, head)
+            dot.edge(*map(self._names.get, ends), id=str(number), **self._options(tail, head, edge))
+        return dot.source
 
+    def _outline(self, stop: Stop) -> dict[str, str]:
+        if isinstance(stop, Gate):
+            return {}
+        width, height = (f"{length / 72:.3f}" for length in self.nodes[stop])
+        return {"width": width, "height": height, "shape": "octagon" if self.graph[stop].is_cut else "box"}
 
-def _columns(rank: dict[Stop, int]) -> dict[int, list[Stop]]:
-    columns: dict[int, list[Stop]] = {at: [] for at in range(max(rank.values()) + 1)}
-    for stop, at in rank.items():
-        columns[at].append(stop)
-    return columns
-
-
-def _raise_side_inputs(dot: graphviz.Digraph, graph: Graph, names: dict[Stop, str], rank: dict[Stop, int]) -> None:
-    """An input that shares a column with only the spine goes above it, so that all such inputs form one row."""
-    spine = spine_of(graph)
-    for stops in _columns(rank).values():
+    def _raise_side_input(self, dot: graphviz.Digraph, stops: list[Stop]) -> None:
+        """An input that shares a rank with only the spine goes above it, so that all such inputs form one row."""
         if len(stops) == 2 and isinstance(stops[0], int) and isinstance(stops[1], int):
-            side, main = sorted((graph[stops[0]], graph[stops[1]]), key=lambda node: node.id in spine)
-            if main.id in spine and not side.inputs and graph.users[side.id] != [main.id]:
-                dot.edge(names[side.id], names[main.id], weight="1")
+            side, main = sorted((stops[0], stops[1]), key=self._spine.__contains__)
+            if main in self._spine and not self.graph[side].inputs and main not in self.graph.users[side]:
+                dot.edge(self._names[side], self._names[main], weight="1")
 
+    def _options(self, tail: Stop, head: Stop, edge: Edge) -> dict[str, str]:
+        if isinstance(tail, Gate) and tail.is_exit:
+            return {"weight": "0"}  # It keeps the gates in one order, and lets each band find its own shape.
+        if self.rank[tail] == self.rank[head]:
+            return {"weight": "1"}
+        is_spine = self._spine.get(edge.input) == edge.user
+        options = {"weight": "60" if is_spine else "2" if edge.kind == "constant" else "4"}
+        if head == edge.user and edge.kind != "constant":
+            options["label"] = _blank(self.labels[edge])
+        if isinstance(tail, Gate):
+            options["tailport"] = "e"
+        if isinstance(head, Gate):
+            options["headport"] = "w"
+        return options
 
-def _add_stops(
-    dot: graphviz.Digraph, graph: Graph, names: dict[Stop, str], rank: dict[Stop, int], nodes: Mapping[int, Size]
-) -> None:
-    for at, stops in _columns(rank).items():
-        with dot.subgraph(graph_attr={"rank": "same"}) as column:
-            for stop in stops:
-                width, height = Size(1, 1) if isinstance(stop, Gate) else nodes[stop]
-                shape = "octagon" if not isinstance(stop, Gate) and graph[stop].is_cut else "box"
-                column.node(names[stop], width=f"{width / 72:.3f}", height=f"{height / 72:.3f}", shape=shape)
-            # A ruler along the ribbon holds unconnected parts of the graph in their columns.
-            column.node(f"r{at}", width="0.01", height="0.01")
-        if at:
-            dot.edge(f"r{at - 1}", f"r{at}", weight="0")
-
-
-def _add_hops(
-    dot: graphviz.Digraph,
-    graph: Graph,
-    names: dict[Stop, str],
-    rank: dict[Stop, int],
-    stops: dict[Edge, list[Stop]],
-    labels: Mapping[Edge, Size],
-) -> list[tuple[Stop, Stop]]:
-    """One Graphviz edge for each pair of stops that follow one another. Its id is its place in the result."""
-    spine = spine_of(graph)
-    hops: dict[tuple[Stop, Stop], None] = {}
-    for edge in graph.edges:
-        for tail, head in itertools.pairwise(stops[edge]):
-            if (tail, head) in hops:
-                continue
-            is_straight = edge.input in spine and edge.user in spine and rank[edge.user] - rank[edge.input] <= 2
-            options = {"id": str(len(hops)), "weight": "60" if is_straight else "4"}
-            is_upright = rank[tail] == rank[head]
-            if is_upright:
-                options |= {"weight": "1", "minlen": "2" if labels[edge].height else "1"}
-            elif head == edge.user and edge.kind != "constant":
-                options["label"] = _blank(labels[edge])
-            if isinstance(tail, Gate):
-                options["tailport"] = "e"
-            if isinstance(head, Gate):
-                options["headport"] = "w"
-            is_turned = is_upright and edge.kind == "dead" and graph[edge.input].status == "live"
-            dot.edge(*((names[head], names[tail]) if is_turned else (names[tail], names[head])), **options)
-            hops[tail, head] = None
-    return list(hops)
+    def _curve(self, hop: Hop, line: dict[str, Any]) -> Curve:
+        tail, head = hop
+        points = [_point(text) for text in line["pos"].split()]
+        if self.rank[tail] != self.rank[head]:
+            return Curve(points, _point(line["lp"]) if "lp" in line else None)
+        if abs(points[0] - self.centres[head]) < abs(points[-1] - self.centres[head]):
+            points.reverse()
+        return Curve(points, (points[0] + points[-1]) / 2 + self.labels[self._hops[hop]].width / 2 + 10)
 
 
 def _blank(size: Size) -> str:
-    cell = f'<td width="{max(size.width + 12, 20):.0f}" height="{size.height + 8:.0f}"></td>'
+    """A label that only takes up room."""
+    cell = f'<td width="{max(size.width + 12, 24):.0f}" height="{size.height + 8:.0f}"></td>'
     return f'<<table border="0" cellspacing="0" cellpadding="0"><tr>{cell}</tr></table>>'
-
-
-def _curve(item: dict[str, Any]) -> Curve:
-    return Curve([_point(text) for text in item["pos"].split()], _point(item["lp"]) if "lp" in item else None)
 
 
 def _point(text: str) -> Point:

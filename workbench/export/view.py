@@ -10,7 +10,7 @@ from gradwalk.engine.errors import GradwalkError
 from gradwalk.model import Edge, Graph, Group, Node, Share, Walk, wording
 
 KINDS = ("walk", "forward", "backward")
-MOST_NODES = 2000
+FEW_NODES, MOST_NODES = 12, 2000
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -77,9 +77,29 @@ def view_of(
     elif unknown := [id for id in closed if id not in range(len(walk.groups))]:
         raise GradwalkError(f"this walk has no group {unknown[0]!r}. closed takes ids from walk.groups.")
     graph = walk.folded(frozenset(closed), backward=kind == "backward")
+    if len(graph.nodes) > FEW_NODES:
+        graph = _without_spelled_numbers(graph, walk)
     if len(graph.nodes) > MOST_NODES:
         raise GradwalkError(
             f"this figure would show {len(graph.nodes):,} nodes, and the limit is {MOST_NODES:,}. "
             "Leave loops and functions folded, or export a .json and open that in the app."
         )
     return View(walk, kind, graph, wording.headline(walk.graph, walk.findings) if title is None else title)
+
+
+def _without_spelled_numbers(graph: Graph, walk: Walk) -> Graph:
+    """A node that is labelled `h ** 2` needs no second node to show the 2, unless a finding is about that."""
+    blamed = {id for finding in walk.findings for id in (finding.node, finding.cause)}
+    spelled = {
+        node.id
+        for node in graph.nodes
+        if node.op == "constant" and not (node.shape or node.name or node.inputs or node.id in blamed)
+        if graph.users[node.id] and all(_spells(graph[user], node) for user in graph.users[node.id])
+    }
+    kept = [node for node in graph.nodes if node.id not in spelled]
+    nodes = [dataclasses.replace(node, inputs=tuple(x for x in node.inputs if x not in spelled)) for node in kept]
+    return dataclasses.replace(graph, nodes=tuple(nodes))
+
+
+def _spells(user: Node, number: Node) -> bool:
+    return user.name is None and user.expression is not None and number.label in user.label

@@ -15,6 +15,7 @@ import statistics
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import termios
 import time
 from pathlib import Path
@@ -107,9 +108,15 @@ def main() -> None:
         "gradwalk examples/argmax.py": ([gradwalk, str(EXAMPLE)], "behind argmax", "upstream", "softmax"),
     }
     starts: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in rounds:
-        for name, (command, *awaited) in commands.items():
-            starts[name].append(first_screen(command, *awaited))
+    with tempfile.TemporaryDirectory() as cache:
+        # An installed package has its bytecode, so a first run that is not counted compiles both sides.
+        os.environ.update(PYTHONPYCACHEPREFIX=cache, PYTHONDONTWRITEBYTECODE="")
+        for command, *awaited in commands.values():
+            first_screen(command, *awaited)
+        for _ in rounds:
+            for name, (command, *awaited) in commands.items():
+                starts[name].append(first_screen(command, *awaited))
+        del os.environ["PYTHONPYCACHEPREFIX"]
     report("First screen", starts, 1.5)
 
     large = large_walk()

@@ -54,7 +54,13 @@ class WalkApp(App[None]):
         self.top_bar, self.bottom_bar = Bar(), Bar()
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
-        self.theme = theme.DARK.name
+        # Assigning to `theme` would parse and apply every style a second time before the first screen.
+        self.set_reactive(App.theme, theme.DARK.name)
+        self.stylesheet.set_variables(self.get_css_variables())
+
+    def get_default_screen(self) -> Screen[Any]:
+        """It starts with the class for its height, so that the first screen is laid out only once."""
+        return Screen(classes=[name for height, name in HEIGHTS if height <= self.size.height][-1])
 
     def compose(self) -> ComposeResult:
         yield self.top_bar

@@ -46,9 +46,9 @@ def short(value: Value | None, width: int) -> str:
         value = summary(value)
     if not value.shape or not value.size:
         return fitting((brief(value, width, digits) for digits in (4, 2)), width)
-    listed = [text for digits in (4, 2) if (text := brief(value, width, digits)).startswith("[")]
-    if listed:
-        return listed[0]
+    for digits in (4, 2, 1) if value.size <= 3 else (4, 2):
+        if (listed := brief(value, width, digits)).startswith("["):
+            return listed
     facts = summary(value)
     ranges = [brief(facts, width, 3), *(brief(facts, width, digits).partition(": ")[2] for digits in (3, 2))]
     return fitting([*ranges, f"within ±{number(magnitude(facts), 2)}", f"±{number(magnitude(facts), 2)}"], width)

@@ -66,6 +66,7 @@ MARKS = [
     "○ pruned: behind a cut, or unused · constant",
     "▶ or a double box: this step      ▷ selected, ◆ ═ its path",
     "━ done  ─ to do  ╌ no gradient    ⊞ opens   ! has a finding",
+    "∇ ±0.3: no element is larger      ∇ 2 + …: more shares to come",
     "Heat maps: ░▒▓█ low to high, · zero, ! NaN, ∞ infinite",
 ]
 

@@ -24,6 +24,7 @@ class Row(NamedTuple):
     lane: int
     above: Holders
     below: Holders
+    is_crowded: bool  # Whether a value runs in the shared lane.
 
 
 class Lanes:
@@ -58,13 +59,17 @@ class Lanes:
     def _laid_out(self) -> list[Row]:
         rows = []
         above: Holders = ()
+        awaited: set[int] = set()  # The last users of the values in the shared lane.
         for id in self.order:
             below = [None if x is not None and self._last[x].user == id else x for x in above]
             freed = [lane for lane, holder in enumerate(above) if holder != below[lane]]
             lane = freed[0] if freed else [*below, None].index(None)
             if id in self._last and lane < self._most:
                 below[lane : lane + 1] = [id]
-            rows.append(Row(id, lane, above, tuple(below)))
+            elif id in self._last:
+                awaited.add(self._last[id].user)
+            rows.append(Row(id, lane, above, tuple(below), bool(awaited)))
+            awaited.discard(id)
             above = rows[-1].below
         return rows
 
@@ -107,7 +112,7 @@ class Lanes:
             if lane == row.lane:
                 text.append(MARKS[node.role], looks.style(scene, node))
             elif lane == self._most:
-                text.append("┊", "faint")
+                text.append("┊" if row.is_crowded else " ", "faint")
             elif lane in joins:
                 pen = looks.pen(scene, [joins[lane], *onward])
                 text.append(pen.glyphs[UP + DOWN * bool(onward) + LEFT * bool(left) + RIGHT * bool(right)], pen.style)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gradwalk.model import Edge, Node, wording
-from gradwalk.model.values import shape_text
+from gradwalk.model.values import brief, shape_text
 from gradwalk.tui.arrays import short
 from gradwalk.tui.scene import Scene
 from gradwalk.tui.text import fitting
@@ -82,7 +82,7 @@ def state(scene: Scene, node: Node, width: int, waiting: str = "∇ not reached 
     if node.reason and (scene.position >= -1 or node.is_cut):
         return fitting(_reasons(scene, node), width)
     if not scene.step:
-        return f"= {short(node.value, width - 2)}"
+        return shape_text(node.shape) if node.value is None else f"= {short(node.value, width - 2)}"
     if scene.awaits_guess and node.id in scene.current.inputs:
         return "∇ ?"
     gradient = scene.gradient(node)
@@ -118,5 +118,7 @@ def factor(scene: Scene, edge: Edge, width: int) -> str:
     shares = [x for x in scene.graph.steps[scene.graph.step_of[edge.user]].shares if x.input == edge.input]
     if len(shares) != 1 or shares[0].local is None:
         return ""
-    texts = [] if shares[0].local.size > 4 or shares[0].formula in ("1", "-1") else [short(shares[0].local, width - 2)]
-    return fitting([*(f"× {text}" for text in [*texts, shares[0].formula]), ""], width)
+    local, formula = shares[0].local, shares[0].formula
+    is_listed = local.size <= 4 and formula not in ("1", "-1")
+    texts = [brief(local, 60, digits) for digits in (4, 2)] if is_listed else []
+    return fitting([*(f"× {text}" for text in [*texts, formula]), ""], width)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -25,6 +25,7 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
     """Only the rows in view are ever drawn. The arrow keys belong to the app, so a pane binds none of them."""
 
     FOCUS_ON_CLICK = False
+    _fitted_to = Size()
 
     def line(self, y: int) -> Text:
         raise NotImplementedError
@@ -33,19 +34,27 @@ class Pane(ScrollView, can_focus=True, inherit_bindings=False):
         """Fit the content to the pane's size."""
         raise NotImplementedError
 
-    def on_resize(self) -> None:
-        self.redraw()
-
     @property
     def room(self) -> Size:
         """The space for content. A column is always kept for the scroll bar, so that text does not jump."""
         return Size(max(self.size.width - 1, 0), self.size.height)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.size != self._fitted_to:  # The resize event comes after this paint, which would then be stale.
+            self._fitted_to = self.size
+            self.redraw()
+        self._base_style = self.rich_style  # Slow to work out, so it is not asked for on each line.
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         x, row = self.scroll_offset.x, self.scroll_offset.y + y
         text = self.line(row) if row < self.virtual_size.height else line()
-        strip = Strip(text.render(painter(self.app.current_theme.dark))).apply_style(self.rich_style)
-        return strip.crop_extend(x, x + self.size.width, self.rich_style)
+        strip = Strip(text.render(painter(self.app.current_theme.dark))).apply_style(self._base_style)
+        return strip.crop_extend(x, x + self.size.width, self._base_style)
+
+    def watch_show_vertical_scrollbar(self, is_shown: bool) -> None:
+        if is_shown:  # The first paint may have scrolled before there was a bar.
+            self.vertical_scrollbar.position = self.scroll_y
 
     def set_title(self, title: Part, note: Part = "") -> None:
         room = self.outer_size.width - 6

@@ -60,7 +60,8 @@ class _Writer:
             yield wrapped((f"There is no backward pass: no gradient can leave {node.label}.", "cut"), self.width)
         if node.inputs:
             yield self._heading()
-        yield self._equation(self.symbols[node.id], node.value)
+        if node.value is not None:
+            yield self._equation(self.symbols[node.id], node.value)
         if node.origin is not None:
             origin = wording.called(walk.full, walk.full[node.origin])
             yield wrapped(f"This op is part of the backward rule of {origin}.", self.width)
@@ -84,6 +85,8 @@ class _Writer:
             yield wrapped(wording.remark(self.graph, step), self.width) + self._folding_hint()
 
     def _arrival(self, step: Step) -> Iterator[list[Text]]:
+        if self.node.inputs:
+            yield self._heading()
         yield wrapped(wording.remark(self.graph, step), self.width)
         yield self._equation(self.symbols.derivative(self.node.id), self.node.grad)
         if len(self.graph.arrivals[self.node.id]) > 1:
@@ -102,6 +105,8 @@ class _Writer:
             is_renamed = symbol != operand.label and operand.inputs and not operand.name
             start = f"{symbol} = {operand.label} = " if is_renamed else f"{symbol} = "
             value = short(operand.value, max(self.width - len(start), 12))
+            if operand.value is None:
+                start, value = f"{symbol} = ", operand.label
             if value == symbol or (self.node.folds is not None and len(self.node.inputs) > 1 and not is_renamed):
                 continue
             piece = clipped((start + value, "faint"), self.width)

@@ -66,19 +66,13 @@ def _finding(scene: Scene, finding: Finding, room: Size) -> Page:
 
 
 def _about(scene: Scene, explanation: wording.Explanation, node: Node, room: Size) -> Page:
-    width = room.width
-    fix = explanation.fix
-    if node.reason:
-        said = f"{explanation.text} {fix}"
-        others = [x.message for x in scene.walk.findings if x.node == node.id and x.kind != "no_gradient"]
-        fix = " ".join([fix, *(message for message in others if not message.startswith(said[:40]))])
-    elif scene.is_predicting:
-        fix = ""  # The findings about a live node tell its gradient.
-    parts = [
-        wrapped(explanation.text, width),
-        _path(scene, explanation.path, width),
-        wrapped((fix.strip(), "strong"), width),
-    ]
+    width, text, fix = room.width, explanation.text, explanation.fix
+    notes = [x.message for x in scene.walk.findings if x.node == node.id and x.kind != "no_gradient"]
+    if node.reason and notes:
+        text, fix = " ".join(notes), ""  # A finding gives the cause and the fix too, and knows more.
+    elif scene.is_predicting and not node.reason:
+        fix = ""  # For a live node it holds the findings, which tell its gradient.
+    parts = [wrapped(text, width), _path(scene, explanation.path, width), wrapped((fix, "strong"), width)]
     if scene.selected is not None:
         parts.append(list(_numbers(scene, node, room)))
     note = (f"pruned: {node.reason}", "cut") if node.reason else ("live", "live")

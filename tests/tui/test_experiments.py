@@ -32,7 +32,7 @@ async def test_what_if_changes_the_value_and_the_verdicts(opened, script):
         await user.answer(None, "int64")
         await user.finish_job()
         assert user.scene.walk.find("x").reason == "int_dtype"
-        assert "stop at y Nothing goes on past x: x on line 3 holds int64" in user.step
+        assert "stop at y y = tanh(x) x = 0 Nothing goes on past x: x on line 3 holds int64" in user.step
 
         await user.press("i")
         await user.answer(None, "float32", "false")

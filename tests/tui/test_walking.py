@@ -86,6 +86,14 @@ async def test_a_click_selects_the_node_under_it(opened, example, name, keys, wo
         assert user.scene.selected is not None
 
 
+async def test_a_double_click_opens_a_folded_node(opened, example):
+    async with opened(*example("rnn")) as user:
+        y = next(y for y, row in enumerate(user.screen.split("\n")) if "⊞ iterations" in row)
+        await user.pilot.double_click(offset=(20, y))
+        await user.pilot.pause()
+        assert "iterations 2–100" in {node.op for node in user.scene.graph.nodes}
+
+
 async def test_jumps_to_cuts_findings_and_search_hits(opened, example):
     async with opened(*example("argmax")) as user:
         await user.press("c")

@@ -40,8 +40,12 @@ def summary(value: Value) -> Summary:
 
 def short(value: Value | None, width: int) -> str:
     """A value on one line, with fewer digits or only its size if there is little room."""
-    if value is None:
-        return "not kept"
+    return "not kept" if value is None else _short(_Same(value), width)
+
+
+@functools.lru_cache(maxsize=256)
+def _short(key: _Same, width: int) -> str:
+    value = key.value
     if value.size > MOST_NUMBERS:
         value = summary(value)
     if not value.shape or not value.size:

@@ -72,7 +72,9 @@ def _equations(equations: list[list[Term]]) -> Block:
     longest = max(equations, key=len)
     table = [[cell for term in longest for cell in ([], [Line(term.role, 13, GREY)])]]
     for terms in equations:
-        table.append([cell for term in terms for cell in ([Line(term.sign, 22)], _term_lines(term))])
+        table.append(
+            [cell for term in terms for cell in ([Line(term.sign, 22)] if term.sign else [], _term_lines(term))]
+        )
     widths = [largest(map(measure, cells)).width for cells in itertools.zip_longest(*table, fillvalue=[])]
     rows = []
     for cells in table:

@@ -110,8 +110,8 @@ def _details(view: View, node: Node) -> list[str]:
     has_range = any(x is not None and ": " in numbers(x) and not _is_grid(x) for x in values)
     first = [what if what != node.label else "", f"line {node.line}" if node.line else ""]
     second = [shape_text(node.shape) if has_range else ""]
-    if group and node.name:
-        second.insert(0, f"gives {node.name}")
+    if group:
+        second.insert(0, f"gives {node.name}" if node.name else "its last value")
     elif node.origin is not None and not group and node.op != "seed":
         second.insert(0, f"rule of {view.walk.graph[node.origin].op}")
     rows = [" · ".join(filter(None, parts)) for parts in (first, second)]

@@ -10,7 +10,7 @@ import graphviz
 from gradwalk.export import style
 from gradwalk.export.blocks import Block, Box, caption_block, legend_block, title_block
 from gradwalk.export.captions import caption
-from gradwalk.export.cards import edge_card, node_card, node_size
+from gradwalk.export.cards import Card, edge_card, node_card, node_size
 from gradwalk.export.layout import lay_out, towards
 from gradwalk.export.ribbon import Point
 from gradwalk.export.text import Size, label, largest, measure
@@ -60,10 +60,7 @@ class Figure:
             self._add_block(dot, "caption", self.captions[step], self.caption_top)
         for node in self.view.graph.nodes:
             self._add_node(dot, node, step)
-        # Where edges share a line, the one that says most is drawn last.
-        looks = {edge: edge_card(self.view, edge, step).look for edge in self.view.graph.edges}
-        for edge in sorted(looks, key=lambda edge: (looks[edge] != "waiting", looks[edge] == "current")):
-            self._add_edge(dot, edge, step)
+        self._add_edges(dot, step)
         self._add_block(dot, "legend", self.legend, self.legend_top)
         return dot.source
 
@@ -79,16 +76,26 @@ class Figure:
             look, size = look | style.FOLDED, Size(size.width - FOLD_BORDER, size.height - FOLD_BORDER)
         _add_box(dot, f"n{node.id}", Box(self.layout.centres[node.id] + self._corner, size, card.lines, look))
 
-    def _add_edge(self, dot: graphviz.Digraph, edge: Edge, step: int | None) -> None:
-        card, curve = edge_card(self.view, edge, step), self.layout.curves[edge]
-        points = [point + self._corner for point in curve.points]
-        if card.look in ("live", "current", "stop") or (card.look == "dead" and self.view.kind == "forward"):
-            arrow = {"arrowhead": "tee", "arrowtail": "tee", "arrowsize": "2"} if card.look == "stop" else {}
-            course = arrow | _arrow(points, backwards=self.view.kind == "walk")
+    def _add_edges(self, dot: graphviz.Digraph, step: int | None) -> None:
+        """Of the like edges that share a line, the longest draws it, and the others only branch off it."""
+        routes = self.layout.routes
+        cards = {edge: edge_card(self.view, edge, step) for edge in routes}
+        by_length = sorted(routes, key=lambda edge: len(routes[edge].stretches))
+        longest = {(edge.input, edge.kind, cards[edge].look): edge for edge in by_length}
+        for edge in sorted(cards, key=lambda edge: (cards[edge].look != "waiting", cards[edge].look == "current")):
+            is_branch = len(routes[edge].stretches) > 1 and longest[edge.input, edge.kind, cards[edge].look] != edge
+            self._add_edge(dot, edge, cards[edge], is_branch)
+
+    def _add_edge(self, dot: graphviz.Digraph, edge: Edge, card: Card, is_branch: bool) -> None:
+        route, is_walk = self.layout.routes[edge], self.view.kind == "walk"
+        points = [point + self._corner for point in (route.stretches[-1] if is_branch else route.joined())]
+        has_arrow = card.look in ("live", "current", "stop") or (card.look == "dead" and not is_walk)
+        if has_arrow and not (is_branch and is_walk):
+            course = _arrow(points, backwards=is_walk)
         else:
             course = {"dir": "none", "pos": _positions(points)}
-        if card.lines and curve.label is not None:
-            course |= {"label": label(card.lines), "lp": _positions([curve.label + self._corner])}
+        if card.lines and route.label is not None:
+            course |= {"label": label(card.lines), "lp": _positions([route.label + self._corner])}
         dot.edge(f"n{edge.input}", f"n{edge.user}", id=f"e{edge.input}-{edge.user}", **course, **style.EDGES[card.look])
 
     @property
@@ -113,4 +120,6 @@ def _arrow(points: list[Point], backwards: bool) -> dict[str, str]:
 
 
 def _positions(points: Sequence[Point]) -> str:
-    return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
+    """Graphviz cannot read a very long line, so a long list goes on after a backslash."""
+    texts = [f"{point.real:.1f},{point.imag:.1f}" for point in points]
+    return " \\\n".join(" ".join(texts[start : start + 200]) for start in range(0, len(texts), 200))

@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from gradwalk.export.ribbon import Curve, Gate, Point, Ribbon, Stop
+from gradwalk.export.ribbon import Gate, Point, Ribbon, Stop
 from gradwalk.export.text import Size
 from gradwalk.model import Edge, Graph
 
 TRACK = 14  # Between two lines that run side by side.
 MARGIN = 22  # Between a band and the nearest of those lines.
+
+
+class Route(NamedTuple):
+    """An edge's way from its input to its user. Only the last stretch is its own: others may share the rest."""
+
+    stretches: list[list[Point]]
+    label: Point | None
+
+    def joined(self) -> list[Point]:
+        return [self.stretches[0][0], *(point for points in self.stretches for point in points[1:])]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,7 +32,7 @@ class Layout:
 
     size: Size
     centres: dict[int, Point]
-    curves: dict[Edge, Curve]
+    routes: dict[Edge, Route]
 
 
 @dataclasses.dataclass
@@ -47,6 +59,7 @@ def lay_out(graph: Graph, nodes: Mapping[int, Size], labels: Mapping[Edge, Size]
         top -= band.top - band.bottom + 2 * MARGIN + TRACK * max(len(leaving) - 1, 0)
     centres = {stop: centre + bands[ribbon.band[stop]].shift for stop, centre in ribbon.centres.items()}
 
+    @functools.cache
     def stretch(tail: Stop, head: Stop) -> list[Point]:
         band = bands[ribbon.band[tail]]
         if isinstance(tail, Gate) and tail.is_exit:
@@ -54,14 +67,13 @@ def lay_out(graph: Graph, nodes: Mapping[int, Size], labels: Mapping[Edge, Size]
             return _carriage_return(centres[tail], centres[head], band, leaving.index(tail), len(leaving))
         return [point + band.shift for point in ribbon.curves[tail, head].points]
 
-    curves = {}
+    routes = {}
     for edge, stops in ribbon.stops.items():
-        first, *rest = itertools.starmap(stretch, itertools.pairwise(stops))
         label = ribbon.curves[stops[-2], stops[-1]].label
         shifted = None if label is None else label + bands[ribbon.band[edge.user]].shift
-        curves[edge] = Curve([*first, *(point for points in rest for point in points[1:])], shifted)
+        routes[edge] = Route([stretch(*hop) for hop in itertools.pairwise(stops)], shifted)
     size = Size(2 * indent + max(band.right - band.left for band in bands), -top - 2 * MARGIN)
-    return Layout(size, {id: centres[id] for id in nodes}, curves)
+    return Layout(size, {id: centres[id] for id in nodes}, routes)
 
 
 def _bands(ribbon: Ribbon) -> list[Band]:

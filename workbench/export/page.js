@@ -62,6 +62,7 @@ function showSource(span) {
 
 function ask(node) {
   if (node.frame) go(node.frame);
+  if (current === 0 && node.question) byId("notes").replaceChildren();
   showSource(node.span);
   if (node.question) byId("why").replaceChildren(element("b", node.question), " ", node.answer);
   byId("why").scrollIntoView({ block: "nearest" });

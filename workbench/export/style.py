@@ -17,7 +17,7 @@ NODES = {
 
 EDGES = {
     "live": {"color": BLUE, "penwidth": "3.2"},
-    "stop": {"color": ORANGE, "penwidth": "3.2"},
+    "stop": {"color": ORANGE, "penwidth": "3.2", "arrowtail": "tee", "arrowsize": "2"},
     "dead": {"color": GREY, "penwidth": "1.6", "style": "dashed"},
     "constant": {"color": GREY, "penwidth": "1.8", "style": "dotted"},
     "current": {"color": INK, "penwidth": "4.4"},

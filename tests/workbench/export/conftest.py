@@ -1,0 +1,86 @@
+import functools
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gradwalk as gw
+from gradwalk.export import export
+from gradwalk.script.source import Source
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+AWKWARD_NAMES = [
+    'say "hi"',
+    "it's",
+    "w[0]",
+    "]",
+    "<b>bold</b>",
+    "a & b &amp; c",
+    r"\N \n \G \l",
+    "ends in \\",
+    "</script>",
+    "<!-- -->",
+    "$title {x|y}",
+    "βάρος вес",
+    "重み",
+]
+
+
+class Drawing:
+    """An SVG figure, read back."""
+
+    def __init__(self, text):
+        self.root = ET.fromstring(text)
+        self.groups = {group.get("id"): group for group in self.root.iterfind(".//{*}g")}
+        self.text = " ".join(self.lines("graph0"))
+
+    def lines(self, id):
+        return [text.text for text in self.groups[id].iterfind(".//{*}text")]
+
+    def node(self, node):
+        return self.lines(f"n{node.id}")
+
+    def edge(self, source, user):
+        return self.lines(f"e{source.id}-{user.id}")
+
+    def outline(self, node):
+        return next(x for x in self.groups[f"n{node.id}"] if x.tag.endswith(("path", "polygon")))
+
+
+@pytest.fixture(scope="session")
+def example():
+    """The walk of a script in examples/, by name."""
+    return functools.cache(lambda name: Source(str(EXAMPLES / f"{name}.py"), quiet=True).walk())
+
+
+@pytest.fixture
+def read():
+    return lambda path: Drawing(path.read_bytes())
+
+
+@pytest.fixture
+def draw(tmp_path, read):
+    return lambda walk, **options: read(export(walk, tmp_path / "figure.svg", **options)[0])
+
+
+@pytest.fixture(scope="session")
+def awkward():
+    """A walk whose variables have names that mean something to DOT, XML or HTML."""
+    with gw.record():
+        variables = [gw.tensor(1.0, requires_grad=True, name=name) for name in AWKWARD_NAMES]
+        loss = np.sum(np.stack(variables))  # </script><b>"&amp;" 𝑥
+    return gw.walk(loss)
+
+
+@pytest.fixture
+def chain():
+    def walk_of(length):
+        with gw.record():
+            w = gw.tensor(0.9, requires_grad=True)
+            h = gw.tensor(0.5, requires_grad=True)
+            for _ in range(length):
+                h = np.tanh(w * h)
+        return gw.walk(h)
+
+    return walk_of

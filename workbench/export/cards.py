@@ -105,7 +105,7 @@ def _heading(view: View, node: Node) -> list[Line]:
 
 def _details(view: View, node: Node) -> list[str]:
     group = view.fold_of(node)
-    what = f"{group.size:,} nodes" if group else node.op
+    what = f"{group.size:,} {'rules' if view.kind == 'backward' else 'nodes'}" if group else node.op
     values = [node.value, node.grad] if view.kind == "walk" else [node.value]
     has_range = any(x is not None and ": " in numbers(x) and not _is_grid(x) for x in values)
     first = [what if what != node.label else "", f"line {node.line}" if node.line else ""]
@@ -140,7 +140,12 @@ def _on_card(value: Value | None) -> str:
     """A value's elements if they are few, and otherwise its range. The card gives the shape once, above."""
     if isinstance(value, np.ndarray) and _is_grid(value) and not numbers(value, 21).startswith("["):
         return "[" + ",\n".join(numbers(row) for row in value) + "]"
-    return numbers(value).split(": ")[-1]
+    return _without_shape(numbers(value))
+
+
+def _without_shape(text: str) -> str:
+    _, colon, facts = text.rpartition(": ")
+    return f"(holds {facts})" if colon and facts.endswith(("NaN", "inf")) else facts
 
 
 def _gradient(view: View, node: Node, step: int | None) -> list[Line]:
@@ -193,7 +198,7 @@ def _share_rule(share: Share) -> list[str]:
         return formula
     if _is_number(share.formula):
         return [f"× {share.formula.replace('-', '−')}"]
-    return [*formula, f"× {numbers(share.local, 20).split(': ')[-1].removeprefix('all ')}"]
+    return [*formula, f"× {_without_shape(numbers(share.local, 20)).removeprefix('all ')}"]
 
 
 def _is_number(formula: str) -> bool:

@@ -13,7 +13,6 @@ from gradwalk.model import Edge, Graph, Node
 SLIDE = 2.1  # The width of a slide over the height that its title and legend leave.
 NARROWEST, WIDEST = 1800, 3000  # A row that is narrower stays whole, and no band is much wider.
 WRAPPING = 1.25  # A wrapped figure is harder to follow, so it must come out this much larger.
-TALLEST = 4  # Nodes in a column, where there is a choice.
 GAP = 36
 
 
@@ -31,7 +30,6 @@ def columns_of(graph: Graph) -> dict[int, int]:
         if _is_lone_constant(graph, node) and crowd[above := column[graph.users[node.id][0]]] == 1:
             column[node.id] = above
             crowd[above] += 1
-    _thin_out(graph, column)
     used = {old: new for new, old in enumerate(sorted(set(column.values())))}
     return {id: used[old] for id, old in column.items()}
 
@@ -45,18 +43,6 @@ def _latest_columns(graph: Graph, upright: set[tuple[int, int]]) -> dict[int, in
         latest = (column[user] - ((node.id, user) not in upright) for user in graph.users[node.id])
         column[node.id] = min(latest, default=column[node.id])
     return column
-
-
-def _thin_out(graph: Graph, column: dict[int, int]) -> None:
-    """Move inputs out of a tall column into the three before it."""
-    crowd = collections.Counter(column.values())
-    most = max(TALLEST, max(crowd.values()) // 4 + 1)
-    for node in graph.nodes:
-        here = column[node.id]
-        if not node.inputs and node.role != "constant" and crowd[here] > most:
-            column[node.id] = next((at for at in range(here - 1, here - 4, -1) if crowd[at] < most), here)
-            crowd[here] -= 1
-            crowd[column[node.id]] += 1
 
 
 def _is_lone_constant(graph: Graph, node: Node) -> bool:

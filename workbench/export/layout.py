@@ -81,9 +81,8 @@ def _bands(ribbon: Ribbon) -> list[Band]:
     contents: list[list[Point]] = [[] for _ in range(max(ribbon.band.values()) + 1)]
     for id, size in ribbon.nodes.items():
         contents[ribbon.band[id]] += _corners(ribbon.centres[id], size)
-    for (tail, head), curve in ribbon.curves.items():
-        if ribbon.band[tail] == ribbon.band[head]:
-            contents[ribbon.band[tail]] += curve.points
+    for (tail, _), curve in ribbon.curves.items():
+        contents[ribbon.band[tail]] += curve.points
     for edge, stops in ribbon.stops.items():
         if (centre := ribbon.curves[stops[-2], stops[-1]].label) is not None:
             contents[ribbon.band[edge.user]] += _corners(centre, ribbon.labels[edge])

@@ -55,11 +55,18 @@ class Ribbon:
         self._names = {stop: f"s{number}" for number, stop in enumerate(self.rank)}
         self._hops = {hop: edge for edge, stops in self.stops.items() for hop in itertools.pairwise(stops)}
 
-        drawn = json.loads(render([self._dot()], "json0", "dot")[0])
-        places = {item["name"]: _point(item["pos"]) for item in drawn["objects"] if "pos" in item}
-        self.centres = {stop: places[name] for stop, name in self._names.items()}
-        lines = {item["id"]: item for item in drawn.get("edges", ()) if item.get("id")}
-        self.curves = {hop: self._curve(hop, lines[str(number)]) for number, hop in enumerate(self._hops)}
+        # Bands that are laid out together agree on the order of their gates, but the cost grows faster than the size.
+        bands = range(max(self.band.values()) + 1)
+        parts = [bands] if len(self._hops) <= MANY_HOPS else [range(band, band + 1) for band in bands]
+        drawn = [json.loads(text) for text in render([self._dot(part) for part in parts], "json0", "dot")]
+        places = {item["name"]: item.get("pos") for part in drawn for item in part["objects"]}
+        self.centres = {stop: _point(places[name]) for stop, name in self._names.items()}
+        lines = {item.get("id"): item for part in drawn for item in part.get("edges", ())}
+        self.curves = {
+            hop: self._curve(hop, lines[str(number)])
+            for number, hop in enumerate(self._hops)
+            if self.band[hop[0]] == self.band[hop[1]]
+        }
 
     def _plan(self) -> None:
         column = columns_of(self.graph)
@@ -81,25 +88,28 @@ class Ribbon:
                 self.stops[edge] += [exit, entry]
             self.stops[edge].append(edge.user)
 
-    def _dot(self) -> str:
-        effort = THOROUGH if len(self._hops) <= MANY_HOPS else HASTY
+    def _dot(self, bands: range) -> str:
+        ranks: dict[int, list[Stop]] = {}
+        for stop, rank in self.rank.items():
+            if self.band[stop] in bands:
+                ranks.setdefault(rank, []).append(stop)
+        hops = [(number, hop) for number, hop in enumerate(self._hops) if all(self.band[x] in bands for x in hop)]
+        effort = THOROUGH if len(hops) <= MANY_HOPS else HASTY
         dot = graphviz.Digraph(
             graph_attr={"rankdir": "LR", "nodesep": "0.38", "ranksep": "0.3", **effort},
             node_attr={"shape": "box", "fixedsize": "true", "width": "0.01", "height": "0.01", "label": ""},
             edge_attr={"dir": "none"},
         )
-        ranks: list[list[Stop]] = [[] for _ in range(max(self.rank.values()) + 1)]
-        for stop, rank in self.rank.items():
-            ranks[rank].append(stop)
-        for rank, stops in enumerate(ranks):
+        for rank, stops in sorted(ranks.items()):
             with dot.subgraph(graph_attr={"rank": "same"}) as same:
                 same.node(f"r{rank}")
                 for stop in stops:
                     same.node(self._names[stop], **self._outline(stop))
-            if rank:  # A ruler along the ribbon holds each rank in its place.
-                dot.edge(f"r{rank - 1}", f"r{rank}", weight="0")
             self._raise_side_input(dot, stops)
-        for number, ((tail, head), edge) in enumerate(self._hops.items()):
+        for left, right in itertools.pairwise(sorted(ranks)):  # A ruler along the ribbon holds the ranks in order.
+            dot.edge(f"r{left}", f"r{right}", weight="0")
+        for number, (tail, head) in hops:
+            edge = self._hops[tail, head]
             # Within a rank, Graphviz puts an edge's tail above its head. The pruned end belongs above.
             is_turned = self.rank[tail] == self.rank[head] and self.graph[edge.input].status == "live"
             ends = (head, tail) if is_turned else (tail, head)
@@ -110,7 +120,9 @@ class Ribbon:
         if isinstance(stop, Gate):
             return {}
         width, height = (f"{length / 72:.3f}" for length in self.nodes[stop])
-        return {"width": width, "height": height, "shape": "octagon" if self.graph[stop].is_cut else "box"}
+        shape = "octagon" if self.graph[stop].is_cut else "box"
+        # Graphviz is loath to cross an edge between two nodes of one group.
+        return {"width": width, "height": height, "shape": shape, "group": "spine" if stop in self._spine else ""}
 
     def _raise_side_input(self, dot: graphviz.Digraph, stops: list[Stop]) -> None:
         """An input that shares a rank with only the spine goes above it, so that all such inputs form one row."""

@@ -40,15 +40,19 @@ def summary(value: Value) -> Summary:
 
 def short(value: Value | None, width: int) -> str:
     """A value on one line, with fewer digits or only its size if there is little room."""
-    if value is None:
-        return "not kept"
+    return "not kept" if value is None else _short(_Same(value), width)
+
+
+@functools.lru_cache(maxsize=256)
+def _short(key: _Same, width: int) -> str:
+    value = key.value
     if value.size > MOST_NUMBERS:
         value = summary(value)
     if not value.shape or not value.size:
         return fitting((brief(value, width, digits) for digits in (4, 2)), width)
-    listed = [text for digits in (4, 2) if (text := brief(value, width, digits)).startswith("[")]
-    if listed:
-        return listed[0]
+    for digits in (4, 2, 1) if value.size <= 3 else (4, 2):
+        if (listed := brief(value, width, digits)).startswith("["):
+            return listed
     facts = summary(value)
     ranges = [brief(facts, width, 3), *(brief(facts, width, digits).partition(": ")[2] for digits in (3, 2))]
     return fitting([*ranges, f"within ±{number(magnitude(facts), 2)}", f"±{number(magnitude(facts), 2)}"], width)

@@ -72,11 +72,13 @@ def _equations(equations: list[list[Term]]) -> Block:
     longest = max(equations, key=len)
     table = [[cell for term in longest for cell in ([], [Line(term.role, 13, GREY)])]]
     for terms in equations:
-        table.append([cell for term in terms for cell in ([Line(term.sign, 22)], _term_lines(term))])
+        table.append(
+            [cell for term in terms for cell in ([Line(term.sign, 22)] if term.sign else [], _term_lines(term))]
+        )
     widths = [largest(map(measure, cells)).width for cells in itertools.zip_longest(*table, fillvalue=[])]
     rows = []
     for cells in table:
-        padded = itertools.zip_longest(cells, widths, fillvalue=[])
+        padded = zip([*cells, *[[]] * (len(widths) - len(cells))], widths, strict=True)
         rows.append(beside([text_block(x, Size(width, measure(x).height)) for x, width in padded][1:], gap=16))
     grid = stacked(rows, gap=3)
     size = Size(grid.size.width + 48, grid.size.height + 16)

@@ -9,6 +9,7 @@ turns in one process, and their results must agree. A peer that is not installed
 import functools
 import gc
 import importlib.util
+import itertools
 import json
 import os
 import statistics
@@ -45,6 +46,7 @@ RACES = [
     ("gelu_norm", "gw.jit", {"jax.jit": None, "torch.compile": None}),
     ("smoothness", "gw.jit", {"jax.jit": None, "torch.compile": None}),
 ]
+WARM_UP = 25  # Calls. By then `auto` has compiled what it is going to.
 ROUNDS, BURST, REST = (
     7,
     0.15,
@@ -70,6 +72,8 @@ def race(calls):
             tolerance = 1e-3 if ours.dtype == np.float32 else 1e-9
             np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * np.abs(ours).max())
     del results
+    for call, _ in itertools.product(calls.values(), range(WARM_UP)):
+        call()
     times = {name: [] for name in calls}
     for _ in range(ROUNDS):
         for name, call in calls.items():

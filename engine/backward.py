@@ -51,17 +51,28 @@ def pull_back(
         if gradient is None:
             continue
         targets = needed if wanted is None or node.op.is_user_rule else wanted
-        live = live_inputs[node] if node.inputs and node not in skip else []
-        positions = [position for position in live if node.inputs[position] in targets]
-        shares = {}
-        with scoped(origin=node) if operand is not as_value else nullcontext():
-            if positions:
-                results = node.op.shares(node, positions, gradient, operand(node), [operand(x) for x in node.inputs])
-                for position, share in zip(positions, results, strict=True):
-                    source = node.inputs[position]
-                    shares[position] = share = project(share, source)
-                    totals[source] = totals[source] + share if source in totals else share
+        positions = [p for p in live_inputs[node] if node.inputs[p] in targets] if node.inputs else []
+        if not positions or node in skip:
+            shares = {}
+        elif operand is as_value:
+            shares = _hand_back(node, gradient, positions, operand, totals)
+        else:
+            with scoped(origin=node):
+                shares = _hand_back(node, gradient, positions, operand, totals)
         yield Visit(node, gradient, shares)
+
+
+def _hand_back(
+    node: Node, gradient: Array, positions: list[int], operand: Callable[[Node], Array], totals: dict[Node, Array]
+) -> dict[int, Array]:
+    """Run one node's rules, and add each share to its input's total."""
+    results = node.op.shares(node, positions, gradient, operand(node), list(map(operand, node.inputs)))
+    shares = {}
+    for position, share in zip(positions, results, strict=True):
+        source = node.inputs[position]
+        shares[position] = share = project(share, source)
+        totals[source] = totals[source] + share if source in totals else share
+    return shares
 
 
 def project(share: Array, target: Node) -> Array:

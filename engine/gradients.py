@@ -21,10 +21,11 @@ from gradwalk.engine.scope import current, scoped
 from gradwalk.engine.tensor import Tensor, to_node
 
 # `auto` estimates what a pass costs in NumPy, in seconds.
-PER_NODE, PER_ELEMENT = 5e-6, 1e-9
+PER_NODE, PER_ELEMENT = 1e-5, 1e-9
 HUGE = 0.3  # Elementwise work that repays the compiler in a single pass.
-LARGE, PASSES = 0.005, 3  # A pass this costly is compiled when it comes for the third time...
-PATIENCE = 1.0  # ...and any other once NumPy has spent about as long on it as compiling takes.
+LARGE, PASSES = 0.005, 3  # This much of it is compiled when the graph comes for the third time.
+# Any other graph is compiled once NumPy has spent about as long on it as compiling takes.
+COMPILING, COMPILING_PER_NODE = 1.0, 1e-4
 MOST_REMEMBERED = 32
 
 
@@ -74,8 +75,9 @@ def gradients_of(
 
 
 def _pays(history: History, pruning: Pruning) -> bool:
-    cost = PER_NODE * len(pruning.order) + _elementwise_cost(pruning)
-    return history.passes >= PASSES and (cost >= LARGE or history.passes * cost >= PATIENCE)
+    arrays, nodes = _elementwise_cost(pruning), len(pruning.order)
+    spent = history.passes * (arrays + PER_NODE * nodes)
+    return history.passes >= PASSES and (arrays >= LARGE or spent >= COMPILING + COMPILING_PER_NODE * nodes)
 
 
 def _recall(key: Hashable) -> History:

@@ -72,7 +72,8 @@ class Op:
     def promote(self, node: Node, operands: list[Array]) -> list[Array]:
         """Give a rule one dtype to work in. Otherwise `np.log(2)` would turn a float32 rule into a float64 one."""
         dtype = working_dtype(node.dtype)
-        return [cast(node.dtype.type(x) if type(x) in (int, float) else x, dtype) for x in operands]
+        ready, number = dtype.type, node.dtype.type
+        return [x if type(x) is ready else cast(number(x) if type(x) in (int, float) else x, dtype) for x in operands]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ def cast(x: Array, dtype: np.dtype) -> Array:
 
 def working_dtype(dtype: np.dtype) -> np.dtype:
     """float16 overflows at 65,504 and stops counting at 2,048, so its rules and sums work in float32."""
-    return np.dtype(np.float32) if dtype == np.float16 else dtype
+    return np.dtype(np.float32) if dtype.type is np.float16 else dtype
 
 
 def example(node: Node) -> np.ndarray:

@@ -5,3 +5,6 @@ import shutil
 
 if not shutil.which("nvidia-smi"):
     os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "1")
+
+# The tests' kernels stay out of the user's cache, and are still there for the next run.
+os.environ.setdefault("GRADWALK_CACHE_DIR", os.path.join(os.path.dirname(__file__), "..", "build", "kernels"))

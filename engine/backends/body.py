@@ -5,6 +5,7 @@ The text holds only generated names and numbers, never anything that the user wr
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Callable, Iterable
@@ -179,6 +180,7 @@ def cast(text: str, dtype: np.dtype) -> str:
     return f"float32(float16({text}))" if dtype == np.float16 else f"{type_name(dtype)}({text})"
 
 
+@functools.cache
 def type_name(dtype: np.dtype) -> str:
     return "bool_" if dtype.kind == "b" else dtype.name
 

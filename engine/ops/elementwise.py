@@ -95,7 +95,7 @@ class Power(Elementwise):
     def is_flat(self, node: Node, position: int) -> bool:
         """`x ** 0` is 1 for every x."""
         exponent = node.inputs[1]
-        return position == 0 and exponent.op is CONSTANT and exponent.size == 1 and bool(exponent.value == 0)
+        return position == 0 and exponent.op is CONSTANT and exponent.shape == () and bool(exponent.value == 0)
 
     def expression(self, node: Node) -> str | None:
         """A general power costs as much as dozens of products."""

@@ -288,3 +288,20 @@ def test_each_primitive_is_exercised_and_infers_its_shape_and_dtype():
                 with about(f"{node.op.name} of {sample}", arrays):
                     assert node.op.result_type(node.inputs, node.params) == (node.shape, plain(node.value).dtype)
     assert [name for name, primitive in op.PRIMITIVES.items() if primitive not in exercised] == []
+
+
+@each_op
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_compiled_values_and_gradients(function, device):
+    """Numba takes a moment for each kernel, so on the CPU all of an op's samples go into one program."""
+    cases = [] if function in NEED_VALUES else differentiable(function)
+
+    def all_samples(inputs):
+        pairs = zip(cases, inputs, strict=True)
+        return [(sample.ours(*map(np.copy, xs)), gradient_of(loss_of(sample.ours))(*xs)) for (sample, _), xs in pairs]
+
+    results = gw.jit(all_samples, device)([arrays for _, arrays in cases])
+    for (sample, arrays), (values, gradients) in zip(cases, results, strict=True):
+        with about(sample, arrays):
+            assert_same(values, sample.theirs(*map(np.copy, arrays)))
+            assert_gradients_match(gradients, loss_of(sample.theirs), arrays)

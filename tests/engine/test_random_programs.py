@@ -81,13 +81,14 @@ def run(seed, side, inputs):
 
 
 @pytest.mark.parametrize("first_seed", range(0, 400, 20))
-def test_random_programs(first_seed):
-    for seed in range(first_seed, first_seed + 20):
+@pytest.mark.parametrize(("backend", "count"), [("numpy", 20), ("numba", 2), ("cuda", 10)])
+def test_random_programs(first_seed, backend, count):
+    for seed in range(first_seed, first_seed + count):
         rng = np.random.default_rng(seed)
         arrays = [rng.normal(size=(3, 3)).astype(dtype) for dtype in (float, float, float, np.float32)]
         ours, theirs = ([library.tensor(x, requires_grad=True) for x in arrays] for library in (gw, torch))
         (loss, values), (their_loss, their_values) = run(seed, 0, ours), run(seed, 1, theirs)
-        with warnings.catch_warnings(action="ignore", category=gw.GradientWarning):
+        with warnings.catch_warnings(action="ignore", category=gw.GradientWarning), gw.backend(backend):
             loss.backward()
         assert loss.requires_grad == their_loss.requires_grad, seed
         if their_loss.requires_grad:

@@ -167,7 +167,7 @@ def test_data_that_is_not_real_numbers_is_refused(data, words):
 def test_an_unknown_backend_or_device_is_refused():
     with pytest.raises(gw.GradwalkError, match="auto, numpy, numba, cuda"):
         gw.backend("tpu")
-    with pytest.raises(gw.GradwalkError, match=r"gw\.jit"):
+    with pytest.raises(gw.GradwalkError, match='"cpu" or "cuda"'):
         gw.tensor(1.0, device="mps")
 
 

@@ -5,7 +5,8 @@ from unittest import mock
 import numpy as np
 
 import gradwalk as gw
-from gradwalk.engine.backends.kernel import Kernel
+from gradwalk.engine.backends.cpu import one_call
+from gradwalk.engine.backends.program import Program
 from gradwalk.engine.op import UFUNCS
 
 BITWISE = (np.bitwise_and, np.bitwise_or, np.invert)  # Kernels take these only for booleans.
@@ -35,14 +36,21 @@ def every_sum(x, row, column):
     return [np.sum(product, axis, keepdims=axis == 1) for axis in (None, 0, 1, 2, (0, 1), (0, 2), (1, 2))]
 
 
-def launches(f, *args):
-    """`f(*args)`, and each kernel that it launched, with its arguments."""
+def instructions(f, *args):
+    """`f(*args)`, and every instruction of every program that it ran."""
     seen = []
-    call = Kernel.__call__
+    run = Program.run
 
-    def spy(kernel, values):
-        seen.append((kernel, values))
-        return call(kernel, values)
+    def spy(program, values=()):
+        seen.extend(program.instructions)
+        return run(program, values)
 
-    with mock.patch.object(Kernel, "__call__", spy):
+    with mock.patch.object(Program, "run", spy):
         return f(*args), seen
+
+
+def launches(f, *args):
+    """`f(*args)`, and the fused loops that it ran. Small graphs are compiled as large ones are, loop by loop."""
+    with mock.patch.object(one_call, "MOST_NODES", 0):
+        result, seen = instructions(f, *args)
+    return result, [step for step in seen if hasattr(step, "in_numpy")]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gradwalk.engine.backends.body import Body, indent
+from gradwalk.engine.backends.body import Body, indent, type_name
 from gradwalk.engine.backends.cpu.compiling import compiled
 from gradwalk.engine.backends.cpu.loops import HOMES, module
 
@@ -66,9 +66,9 @@ class ScalarTape:
 
 def _on_registers(template: str, dtypes: list[np.dtype]) -> str:
     texts = [f"r[operands[{MOST_OPERANDS} * row + {position}]]" for position in range(len(dtypes))]
-    casts = {"bool": "({} != 0)", "float32": "float32({})"}
+    casts = {"bool_": "({} != 0)", "float32": "float32({})"}
     return template.format(
-        *(casts.get(dtype.name, "{}").format(text) for text, dtype in zip(texts, dtypes, strict=True))
+        *(casts.get(type_name(dtype), "{}").format(text) for text, dtype in zip(texts, dtypes, strict=True))
     )
 
 

@@ -39,7 +39,7 @@ EXTREME = f"""{HEADER}def kernel(turns, length, inner, source, out):
         first = i // inner % chunks * {CHUNK}
         start = i // inner // chunks * length * inner + i % inner
         best = source[start + first * inner]
-        for j in range(first + 1, min(first + {CHUNK}, length)):
+        for j in range(first + 1, first + {CHUNK} if first + {CHUNK} < length else length):
             value = source[start + j * inner]
             if value {{beats}} best or value != value:
                 best = value

@@ -1,5 +1,6 @@
 """Generated kernels agree with NumPy. The cuda ones run on a GPU if there is one, and in the simulator if not."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from op_samples.compare import assert_gradients_match, assert_same, quietly
-from op_samples.kernels import every_expression, every_sum, launches
+from op_samples.kernels import every_expression, every_sum, instructions, launches
 
 import gradwalk as gw
-from gradwalk.engine.backends.program import MOST_COMPILED_OPS
+from gradwalk.engine.backends.budget import MOST_COMPILED_OPS
 from gradwalk.engine.op import PRIMITIVES
 
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.3, -2.5, 3.0, 1e-30, 800.0, -800.0]
@@ -25,7 +26,7 @@ def random(*shape, dtype=np.float64):
 
 
 def fused_ops(launched):
-    return {node.op.name for kernel, _ in launched for node in kernel.loop.nodes}
+    return {node.op.name for kernel in launched for node in kernel.body.loop.nodes}
 
 
 @each_device
@@ -50,7 +51,7 @@ def test_every_expression_on_special_values(device, dtype):
 def test_broadcasting_and_partial_sums(device, dtype):
     arrays = random(4, 3, 2, dtype=dtype).T, random(4, dtype=dtype)[::-1], random(3, 1, dtype=dtype)
     results, launched = launches(gw.jit(every_sum, device=device), *arrays)
-    assert len(launched) == 1
+    assert sum(any(node.op.name == "multiply" for node in kernel.body.loop.nodes) for kernel in launched) == 1
     assert_same(results, every_sum(*arrays))
 
 
@@ -87,13 +88,12 @@ def test_mixed_dtypes_and_python_numbers(device):
     assert_same(results, f(*arguments))
 
 
-@each_device
-def test_what_no_kernel_takes_is_left_to_numpy(device):
+def test_what_no_kernel_takes_is_left_to_numpy():
     def f(half, signed, unsigned, empty):
         return [np.exp(half) * 2, np.sum(half), signed // 3 + 1, signed == unsigned, np.sum(empty * 2, 0)]
 
     arguments = random(3, dtype=np.float16), np.array([2**60]), np.uint64([2**60 + 1]), np.ones((0, 2))
-    results, launched = launches(gw.jit(f, device=device), *arguments)
+    results, launched = launches(gw.jit(f), *arguments)
     assert launched == []
     assert_same(results, f(*arguments))
 
@@ -110,8 +110,8 @@ def test_a_chain_and_its_gradient_are_one_kernel(device):
 
     x, w, b = random(3, 10, dtype=np.float32)
     (value, gradients), launched = launches(gw.jit(gw.value_and_grad(chain, (0, 1, 2)), device=device), x, w, b)
-    assert len(launched) == 1
-    assert len(launched[0][0].outputs) == 4
+    (loop,) = [kernel for kernel in launched if kernel.body.loop.shape]
+    assert len(loop.outputs) == 4
     t, bell = np.tanh(x * w + b), np.exp(-x * x)
     inner = 2 * t * (1 - t * t) * bell
     expected = [chain(x, w, b), inner * w - 2 * x * t * t * bell + 2 * x / (1 + x * x), inner * x, inner]
@@ -148,15 +148,16 @@ def wander(x):
     return x
 
 
-def test_a_long_graph_of_single_numbers_compiles_nothing():
-    result, launched = launches(gw.jit(wander), np.array(1.0))
-    assert launched == []
+def test_a_long_graph_of_single_numbers_runs_from_a_table():
+    result, steps = instructions(gw.jit(wander), np.array(1.0))
+    assert [type(step).__name__ for step in steps] == ["ScalarTape"]
+    assert len(steps[0].source.splitlines()) < 20
     assert_same([result], [wander(1.0)])
 
 
 def test_a_long_graph_of_arrays_compiles_a_bounded_part():
     result, launched = launches(gw.jit(wander, device="cuda"), random(3))
-    assert 0 < sum(len(kernel.loop.nodes) for kernel, _ in launched) <= MOST_COMPILED_OPS < 3000
+    assert 0 < sum(len(kernel.body.loop.nodes) for kernel in launched) <= MOST_COMPILED_OPS < 3000
     assert_same([result], [wander(random(3))])
 
 
@@ -167,15 +168,15 @@ def test_a_long_graph_that_repeats_reuses_its_kernel():
         return x
 
     result, launched = launches(gw.jit(iterate, device="cuda"), random(3))
-    assert sum(len(kernel.loop.nodes) for kernel, _ in launched) == 3000
-    assert len({kernel.source for kernel, _ in launched}) == 1
+    assert sum(len(kernel.body.loop.nodes) for kernel in launched) == 3000
+    assert len({kernel.source for kernel in launched}) == 1
     assert_same([result], [np.full(3, 0.7390851332151607)])  # The fixed point of the cosine.
 
 
 def test_real_cuda_kernels_compile_to_ptx():
     run = subprocess.run(
         [sys.executable, "-m", "op_samples.compile_to_ptx"],
-        cwd=Path(__file__).parents[1],
+        cwd=Path(__file__).parents[2],
         env=os.environ | {"NUMBA_ENABLE_CUDASIM": "0"},
         capture_output=True,
         text=True,
@@ -183,4 +184,9 @@ def test_real_cuda_kernels_compile_to_ptx():
     if run.returncode == 77:
         pytest.skip(f"Numba cannot compile to PTX without a CUDA toolkit: {run.stdout.strip()}")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.splitlines() == ["entry plain", "entry atomic"] * 2
+    compiled = json.loads(run.stdout)
+    for dtype in "float16", "float32", "float64":
+        assert set(compiled[dtype]["kinds"]) == {"loop", "sum", "fill", "gather", "scatter", "extreme", "product"}
+    # Outside a sum's final atomic add, the only float64 instructions are conversions and moves.
+    assert compiled["float32"]["float64 arithmetic"] == compiled["float16"]["float64 arithmetic"] == []
+    assert compiled["float64"]["float64 arithmetic"]

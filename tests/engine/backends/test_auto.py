@@ -1,0 +1,76 @@
+"""`auto` compiles a backward pass once that pays, and a compiled pass serves only graphs that it is right for."""
+
+import numpy as np
+import pytest
+from helpers import variable
+from op_samples.kernels import instructions
+
+import gradwalk as gw
+from gradwalk.engine import gradients
+
+
+@pytest.fixture(autouse=True)
+def no_history(monkeypatch):
+    monkeypatch.setattr(gradients, "_histories", {})
+
+
+def is_compiled(loss):
+    return bool(instructions(loss.backward)[1])
+
+
+def test_large_arrays_are_compiled_when_the_graph_comes_again():
+    x, seen = variable(np.linspace(-1, 1, 1_000_000)), []
+    for rate in 1.0, 2.0, 3.0, 4.0:
+        x.grad = None
+        seen.append(is_compiled(np.sum(np.tanh(x * rate + 1) ** 2 * 3)))
+        t = np.tanh(x.numpy() * rate + 1)
+        np.testing.assert_allclose(x.grad, 6 * t * (1 - t * t) * rate, atol=1e-12)
+    assert seen == [False, False, True, True]
+
+
+def test_nobody_waits_for_a_compiler_to_look_at_ten_nodes():
+    x = variable([1.0, 2.0])
+    assert not any(is_compiled(np.sum(np.tanh(x) ** 2)) for _ in range(200))
+
+
+def test_a_long_scalar_graph_goes_to_the_interpreter_once_it_has_cost_enough(monkeypatch):
+    monkeypatch.setattr(gradients, "COMPILING", 0.0)
+    seen = []
+    for step in range(12):
+        y = x = variable(1.0)
+        for _ in range(200):
+            y = y * (1 + step / 1000)
+        seen.append(is_compiled(y))
+        assert x.grad.item() == pytest.approx((1 + step / 1000) ** 200)
+    assert (seen[0], seen[-1]) == (False, True)
+
+
+def without_grad(x):
+    with gw.no_grad():
+        return x * 2
+
+
+TWINS = [
+    (lambda x, y: x**2 * y, lambda x, y: x**3 * y),
+    (lambda x, y: x**0 * y, lambda x, y: x ** np.zeros(3) * y),
+    (lambda x, y: x ** np.zeros(1) * y, lambda x, y: x ** np.full(1, 2.0) * y),
+    (lambda x, y: 2**x * y, lambda x, y: 3**x * y),
+    (lambda x, y: x**2 * y * 2, lambda x, y: x**2 * y * 3),
+    (lambda x, y: x[:2] * y[1:], lambda x, y: x[1:] * y[1:]),
+    (lambda x, y: x[[0, 0]] * y[0], lambda x, y: x[[1, 2]] * y[0]),
+    (lambda x, y: x[x > 1] * y[0], lambda x, y: x[x < 2] * y[0]),
+    (lambda x, y: x / y, lambda x, y: y / x),
+    (lambda x, y: x * 2 * y, lambda x, y: without_grad(x) * y),
+    (lambda x, y: x * x, lambda x, y: y * y),
+]
+
+
+@pytest.mark.parametrize("twins", TWINS)
+def test_graphs_that_differ_a_little_each_get_their_own_gradient(twins):
+    args = np.array([0.5, 1.5, 2.5]), np.array([2.0, 3.0, 5.0])
+    for f in twins:
+        gradient = gw.grad(lambda x, y, f=f: np.sum(f(x, y)), (0, 1))
+        with gw.backend("cuda"):
+            found = gradient(*args)
+        with gw.backend("numpy"):
+            np.testing.assert_allclose(found, gradient(*args))

@@ -55,12 +55,12 @@ def stacked(blocks: Sequence[Block], gap: float) -> Block:
 
 
 def title_block(title: str, width: float) -> Block:
-    return text_block(Line(title, 30, bold=True).wrapped(int(width / 20)))
+    return text_block(Line(title, 30, bold=True).balanced(int(width / 20)))
 
 
 def caption_block(caption: Caption, width: float) -> Block:
     columns = min(int(width / 9.4), 150)
-    notes = text_block([row for note in caption.notes for row in Line(note, 17, GREY).wrapped(columns, most=6)])
+    notes = text_block([row for note in caption.notes for row in Line(note, 17, GREY).balanced(columns, most=6)])
     if not caption.heading:
         return notes
     heading = text_block(Line(caption.heading, 20, bold=True).wrapped(columns))

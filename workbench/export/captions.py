@@ -50,7 +50,7 @@ def _summary(view: View) -> list[str]:
     if len(findings) > MOST_FINDINGS:
         notes.append(f"gradwalk explain lists all {len(findings)} findings.")
     if view.kind == "backward":
-        ops = "The ops of the backward pass, from the loss's gradient of 1 to the gradient of each variable."
+        ops = "The backward pass: the ops that lead from the loss to each variable's gradient."
         return [ops if view.walk.steps else "The backward pass has no ops, as no gradient leaves the loss.", *notes]
     if view.kind == "forward":
         return notes or ["The forward pass: each node's value, and whether a gradient will come back to it."]

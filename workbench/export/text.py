@@ -35,6 +35,12 @@ class Line(NamedTuple):
         rows = textwrap.wrap(visible(self.text), columns, max_lines=most, placeholder=" …", break_on_hyphens=False)
         return [self._replace(text=row) for row in rows]
 
+    def balanced(self, columns: int, most: int = 4) -> list[Line]:
+        """As `wrapped`, but in lines of about equal length, so that no word is left on its own."""
+        rows = self.wrapped(columns, most)
+        even = self.wrapped(min(columns, len(self.text) // max(len(rows), 1) + 10), most + 1)
+        return even if len(even) == len(rows) else rows
+
 
 def visible(text: str) -> str:
     """`text` with each character that cannot be drawn spelled as in Python: a bell becomes `\\x07`."""

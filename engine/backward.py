@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator
-from contextlib import nullcontext
 from operator import attrgetter
 from typing import NamedTuple
 

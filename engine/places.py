@@ -11,6 +11,7 @@ from types import CodeType, FrameType
 from typing import NamedTuple
 
 LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), "<frozen ")
+MOST_KNOWN = 10_000
 
 
 class Place(NamedTuple):
@@ -34,6 +35,9 @@ class Place(NamedTuple):
         return f"{os.path.basename(self.file)}, line {self.line}"
 
 
+_known_places: dict[tuple[int, int], Place] = {}
+
+
 def here(callers: int = 0, skip: int = 1) -> Place:
     """The innermost place on the stack that the user wrote, with up to `callers` of the calls that led to it.
 
@@ -42,8 +46,15 @@ def here(callers: int = 0, skip: int = 1) -> Place:
     frame = sys._getframe(skip)
     while _is_library(frame) and frame.f_back is not None:
         frame = frame.f_back
-    code = frame.f_code
-    return _place(frame, callers) if callers else tuple.__new__(Place, (code.co_filename, code, frame.f_lasti, None))
+    if callers:
+        return _place(frame, callers)
+    key = id(frame.f_code), frame.f_lasti  # The place holds on to the code, so its id is not used again.
+    place = _known_places.get(key)
+    if place is None:
+        if len(_known_places) > MOST_KNOWN:
+            _known_places.clear()
+        place = _known_places[key] = _place(frame, 0)
+    return place
 
 
 def _place(frame: FrameType, callers: int) -> Place:

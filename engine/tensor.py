@@ -420,3 +420,7 @@ def split_index(index: Any) -> tuple[Shape, list[Array]]:
             key.append(SLOT)
             arrays.append(array)
     return tuple(key), arrays
+
+
+# NumPy's functions are built on Tensor, so they are registered last.
+from gradwalk.engine import functions  # noqa: E402, F401

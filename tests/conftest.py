@@ -8,3 +8,7 @@ if not shutil.which("nvidia-smi"):
 
 # The tests' kernels stay out of the user's cache, and are still there for the next run.
 os.environ.setdefault("GRADWALK_CACHE_DIR", os.path.join(os.path.dirname(__file__), "..", "build", "kernels"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-samples", action="store_true", help="compile every sample of every op, which takes minutes")

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/api.md", "docs/engine.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/api.md", "docs/backends.md", "docs/engine.md"])
 def test_the_examples_run(name, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), re.DOTALL)
     first = next(i for i, block in enumerate(blocks) if "import gradwalk" in block)

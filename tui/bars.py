@@ -28,6 +28,10 @@ def top_bar(scene: Scene, tags: list[str], room: Size) -> Page:
     right = line(counter, "  ", _track(count, stops), verdict)
     if left.cell_len + right.cell_len + 2 > room.width:
         right = line(counter, verdict)
+    for backend in f"   {walk.backend} backend", f"  {walk.backend}":
+        if left.cell_len + len(backend) + right.cell_len + 2 <= room.width:
+            left = line(left, (backend, "faint"))
+            break
     return Page("", [line(clipped(left, room.width - right.cell_len - 2, pad=True), "  ", right)])
 
 

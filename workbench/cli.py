@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gradwalk import lessons
 from gradwalk.engine.errors import GradwalkError
 from gradwalk.engine.scope import BACKENDS
-from gradwalk.model import Walk, saving
-from gradwalk.report import report
 from gradwalk.script.source import Run, Source
+
+# What needs NumPy is imported inside the commands, while the script is already starting in its own process.
+if TYPE_CHECKING:
+    from gradwalk.model import Walk
 
 COMMANDS = {
     "explain": "Say in plain text how the gradient flows, and where it stops.",
@@ -133,12 +137,17 @@ def _find(options: argparse.Namespace) -> Source | Path:
 
 def _walk(found: Source | Path, run: Run | None = None) -> Walk:
     if isinstance(found, Path):
+        from gradwalk.model import saving
+
         return saving.load(found)
+    run = run or found.start()
+    import gradwalk.model  # noqa: F401
+
     note = f"gradwalk: running {os.path.basename(found.path)} up to its backward pass…\n"
     slow = threading.Timer(2, sys.stderr.write, [note if sys.stderr.isatty() else ""])
     slow.start()
     try:
-        return (run or found.start()).result()
+        return run.result()
     finally:
         slow.cancel()
 
@@ -149,14 +158,20 @@ def _show(options: argparse.Namespace) -> int:
         _walk(found)
         raise GradwalkError("the app needs a terminal. For plain text, use `gradwalk explain`.")
     run = found.start() if isinstance(found, Source) else None
-    from gradwalk.tui import show  # While the script runs.
+    gc.disable()  # Importing makes no garbage, and looking for it would delay the first screen by a tenth.
+    from gradwalk.tui import show
 
+    gc.freeze()
+    gc.enable()
     show(_walk(found, run), found.but(quiet=True) if isinstance(found, Source) else None)
     return 0
 
 
 def _explain(options: argparse.Namespace) -> int:
     walk = _walk(_find(options))
+    from gradwalk.model import saving
+    from gradwalk.report import report
+
     text = saving.to_json(walk, folded=True) if options.json else report(walk)
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.flush()

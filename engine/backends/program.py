@@ -52,6 +52,7 @@ class Program:
             finished[last_use[node]].append(slots[node])
         reads = [[slots[node] for node in step.inputs] for step in self.instructions]
         self._steps = list(zip(self.instructions, reads, spans, finished, strict=True))
+        self._is_silent = all(hasattr(step, "is_silent") for step in self.instructions)
         self._results = [slots[node] for node in outputs]
         fresh = {node for step in self.instructions if step.is_fresh for node in step.outputs}
         first_at = {node: position for position, node in reversed(list(enumerate(outputs)))}
@@ -62,13 +63,19 @@ class Program:
         self.loose_numbers = [i for i, node in enumerate(outputs) if not node.shape and node not in exact]
 
     def run(self, values: Sequence[Any] = ()) -> list[Any]:
-        slots = [*values, *self._rest]
+        if self._is_silent:  # Silencing NumPy would take a twentieth of a small program's time.
+            return self._run(values)
         with np.errstate(all="ignore"):
-            for step, reads, span, finished in self._steps:
-                slots[span] = step([slots[slot] for slot in reads])
-                for slot in finished:
-                    slots[slot] = None
-        return [slots[slot] for slot in self._results]
+            return self._run(values)
+
+    def _run(self, values: Sequence[Any]) -> list[Any]:
+        slots = [*values, *self._rest]
+        read = slots.__getitem__
+        for step, reads, span, finished in self._steps:
+            slots[span] = step(list(map(read, reads)))
+            for slot in finished:
+                slots[slot] = None
+        return list(map(read, self._results))
 
 
 def planner(backend: str) -> Any:

@@ -1,7 +1,7 @@
 """Copy a graph, and leave out the work that changes nothing.
 
 Only what the outputs need is copied, which removes dead code. Equal nodes become one, arithmetic on plain numbers
-is done now, and ops such as `x * 1` disappear. Every rewrite keeps the result to the bit, NaN included.
+is done now, and ops such as `x * 1` disappear. Every rewrite keeps the result, NaN and infinities included.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from gradwalk.engine.backends.reference import NumPyCall
 from gradwalk.engine.node import Node, ancestors
 from gradwalk.engine.op import ARGUMENT, CONSTANT, DETACH, UFUNCS, VARIABLE, Elementwise, Op
 from gradwalk.engine.ops.elementwise import ASTYPE
+from gradwalk.engine.ops.linalg import MATMUL
 from gradwalk.engine.ops.movement import BROADCAST, CONTIGUOUS, COPY, RESHAPE, TO
 
 CAPTURED = Op("captured", np.asarray)  # An array that is already known. A CONSTANT is now always a single number.
@@ -46,6 +47,9 @@ def _rewrite(node: Node, inputs: tuple[Node, ...]) -> Node:
             shape = np.broadcast_shapes(*(x.shape for x in narrow))
             result = _rewrite(Node(node.op, narrow, node.params, shape, node.dtype), narrow)
             return _rewrite(Node(BROADCAST, (), {"shape": node.shape}, node.shape, node.dtype), (result,))
+
+    if node.op is MATMUL and inputs[0].shape[-1] == 1 and min(x.ndim for x in inputs) >= 2:
+        return _rewrite(Node(MULTIPLY, inputs, {}, node.shape, node.dtype), inputs)  # An outer product sums nothing.
 
     kept = inputs[:1] if node.op in PASS_THROUGH else ()
     if node.op is MULTIPLY:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -21,6 +22,8 @@ from gradwalk.engine.transforms.linearize import deliver
 
 BACKEND_OF = {"cpu": "numba", "cuda": "cuda"}
 MOST_TRACES = 256  # For each function. The oldest is dropped first.
+
+_shape_and_dtype = operator.attrgetter("shape", "dtype")
 
 
 def jit(f: Callable[..., Any], device: str = "cpu") -> Callable[..., Any]:
@@ -59,14 +62,15 @@ class _Call:
 
     def read(self, x: Any) -> Hashable:
         """Collect the values in `x` that are traced, and return all that a trace depends on."""
-        if type(x) is np.ndarray and x.dtype.isnative:
+        if type(x) is np.ndarray:
             self.values.append(x)
             return x.shape, x.dtype
-        if isinstance(x, list | tuple):
-            if len(x) > 16 and set(map(type, x)) == {float}:
-                self.values += x
-                return type(x), len(x)
-            return type(x), *map(self.read, x)
+        if isinstance(x, (list, tuple)):
+            kinds = set(map(type, x))
+            if kinds != {np.ndarray} and kinds != {float}:
+                return type(x), *map(self.read, x)
+            self.values += x
+            return (type(x), len(x)) if float in kinds else (type(x), *map(_shape_and_dtype, x))
         if isinstance(x, dict):
             return dict, tuple(x), *map(self.read, x.values())
         if isinstance(x, Tensor):
@@ -113,7 +117,7 @@ class Trace:
     def run(self, values: list[Any]) -> Any:
         results = self.program.run(values)
         for position in self.to_copy:
-            results[position] = deliver(results[position], nested=False)
+            results[position] = np.array(results[position])[()]
         for position in self.on_device:
             value = results[position]
             results[position] = Tensor(Node(CONSTANT, (), {}, value.shape, value.dtype, value, device="cuda"))

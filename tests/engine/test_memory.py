@@ -73,4 +73,5 @@ def test_memory_stays_flat_over_1000_steps_of_training(recording):
     finally:
         tracemalloc.stop()
         gc.enable()
-    assert used[1000] - used[200] < 100_000  # One step's graph holds about 10 kB, so a leak would be 8 MB.
+    # One step's graph holds 10 kB, so a leak would be 8 MB. Python's own lists of spare tuples take up to 0.5 MB.
+    assert used[1000] - used[200] < 800_000

@@ -273,7 +273,7 @@ def test_a_traced_python_float_promotes_as_in_numpy(function):
 
 
 def test_each_primitive_is_exercised_and_infers_its_shape_and_dtype():
-    exercised = set()
+    exercised = {gw.tensor(1.0, requires_grad=True).to("cuda").node.op}  # backends/test_devices.py checks this one.
     for sample in (sample for function in REGISTERED for sample in SAMPLES[function]):
         for dtype in np.float32, np.int8, np.bool_:
             arrays = converted(sample.draw(), dtype)
@@ -292,9 +292,10 @@ def test_each_primitive_is_exercised_and_infers_its_shape_and_dtype():
 
 @each_op
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_compiled_values_and_gradients(function, device):
-    """Numba takes a moment for each kernel, so on the CPU all of an op's samples go into one program."""
+def test_compiled_values_and_gradients(function, device, request):
+    """Numba takes a moment for each kernel, so only `--all-samples` goes beyond an op's first."""
     cases = [] if function in NEED_VALUES else differentiable(function)
+    cases = cases if request.config.getoption("--all-samples") else cases[:1]
 
     def all_samples(inputs):
         pairs = zip(cases, inputs, strict=True)

@@ -32,7 +32,7 @@ def empty_kernel(x):
 
 def network(x, w):
     scores = x[:, [0, 0, 2]] @ w
-    return np.sum((scores[1:] - np.max(scores, 1, keepdims=True)[:-1]) ** 2.5 + 2**scores[1:]) + np.min(x)
+    return np.sum((scores[1:] - np.max(scores, 1, keepdims=True)[:-1]) ** 2.5 + 2 ** scores[1:]) + np.min(x)
 
 
 def without_trigonometry(x, y):

@@ -135,8 +135,9 @@ def overview(graph: Graph, groups: Sequence[Group], most: int, important: Iterab
     heapq.heapify(waiting)
     while waiting:
         *_, id = heapq.heappop(waiting)
-        fits = shown + rows[id] - 1 <= (most if id in first and shown < most // 5 else most // 2)
-        if fits and (id in first or groups[id].kind != "part"):
+        is_sparse = shown < most // 5
+        fits = shown + rows[id] - 1 <= (most if id in first and is_sparse else most // 2)
+        if fits and (id in first or not groups[id].label.startswith("iterations")):
             closed.remove(id)
             shown += rows[id] - 1
             for child in children[id]:

@@ -175,8 +175,8 @@ def listing(names: Sequence[str], most: int = 3, joiner: str = "and") -> str:
 
 def headline(graph: Graph, findings: Sequence[Finding]) -> str:
     """The whole walk in one line. Give it the graph with only composites folded."""
-    reached = [node.label for node in graph.variables if not node.reason]
-    missed = [graph[f.node].label for f in findings if graph[f.node].is_variable and graph[f.node].reason]
+    reached = [called(graph, node) for node in graph.variables if not node.reason]
+    missed = [called(graph, graph[f.node]) for f in findings if graph[f.node].is_variable and graph[f.node].reason]
     if missed and reached:
         return f"The gradient reaches {listing(reached)}, but not {listing(missed, joiner='or')}"
     if len(missed) > 1:

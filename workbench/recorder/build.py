@@ -9,6 +9,7 @@ import numpy as np
 
 from gradwalk import model
 from gradwalk.diagnosis import diagnose
+from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.backends.reference import pending
 from gradwalk.engine.backward import Visit
 from gradwalk.engine.node import Node
@@ -66,7 +67,8 @@ def _local(node: Node, position: int) -> np.ndarray | None:
     """An elementwise rule, given an upstream gradient of 1, returns the local derivative."""
     if not isinstance(node.op, Elementwise):
         return None
-    (local,) = node.op.shares(node, [position], node.dtype.type(1), node.value, [x.value for x in node.inputs])
+    out, *inputs = (on_host(x.value) for x in (node, *node.inputs))
+    (local,) = node.op.shares(node, [position], node.dtype.type(1), out, inputs)
     return frozen(local) if np.shape(local) == node.shape else np.broadcast_to(local, node.shape)
 
 
@@ -74,8 +76,10 @@ def _backward_graph(
     visits: list[Visit], computed: list[Node], forward: dict[Node, model.Node], values: dict[Node, np.ndarray]
 ) -> model.Graph:
     """The ops of the backward pass. A forward value that a rule reads appears as a constant, once for each rule."""
-    names = {visit.gradient: f"∇{forward[visit.node].label}" for visit in reversed(visits)}
-    names |= {visit.gradient: f"∇{forward[visit.node].label}" for visit in visits if forward[visit.node].is_variable}
+    names = {}
+    for visit in sorted(visits, key=lambda visit: _claim(forward[visit.node])):
+        label = forward[visit.node].label
+        names[visit.gradient] = f"∇({label})" if " " in label else f"∇{label}"
     nodes: list[model.Node] = []
     ids: dict[object, int] = {}
 
@@ -100,3 +104,8 @@ def _backward_graph(
             inputs.append(ids[key] if key in ids else add(source, key, op, (), origin, "constant"))
         add(node, node, node.op.name, tuple(inputs), origin, None)
     return model.Graph(tuple(nodes), (), len(nodes) - 1)
+
+
+def _claim(node: model.Node) -> tuple[bool, bool, bool]:
+    """Through an add, several nodes get the very same gradient. It is named after the one that the user knows best."""
+    return node.is_variable, node.name is not None, node.expression is not None

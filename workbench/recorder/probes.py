@@ -12,6 +12,7 @@ import numpy as np
 
 from gradwalk import model
 from gradwalk.diagnosis.evidence import Evidence, Kink, Underflow
+from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.backward import Visit, as_value, pull_back
 from gradwalk.engine.node import Node, Variable, ancestors
 from gradwalk.engine.op import CONSTANT, ESCAPE, Elementwise
@@ -81,7 +82,7 @@ def _in_float64(survey: Survey, nudge: float = 0.0) -> dict[Node, Visit]:
         elif nudge:  # Adding only the change keeps the rounding, and so the ties, of the real pass.
             after, unmoved = (node.op.forward(*(x.value for x in side), **params) for side in (inputs, before))
             value = value + np.nan_to_num(after - unmoved, posinf=0, neginf=0)
-        copies[node] = dataclasses.replace(node, inputs=inputs, params=params, dtype=FLOAT64, value=value)
+        copies[node] = dataclasses.replace(node, inputs=inputs, params=params, dtype=FLOAT64, value=value, device="cpu")
 
     output = copies[survey.query.output]
     pruning = Pruning([output], [copies[node] for node in survey.pruning.variables if node in copies])
@@ -90,10 +91,9 @@ def _in_float64(survey: Survey, nudge: float = 0.0) -> dict[Node, Visit]:
 
 
 def _widened(node: Node, user: Node) -> Node:
-    if node.dtype.kind != "f":
-        return node
-    value = np.asarray(user.dtype.type(node.value) if node.weak else node.value, FLOAT64)
-    return Node(CONSTANT, (), {}, node.shape, FLOAT64, value, serial=node.serial)
+    dtype = FLOAT64 if node.dtype.kind == "f" else node.dtype
+    value = np.asarray(user.dtype.type(node.value) if node.weak else node.value, dtype)
+    return Node(CONSTANT, (), {}, node.shape, dtype, value, serial=node.serial)
 
 
 def _can_rerun(survey: Survey) -> bool:
@@ -138,7 +138,7 @@ def _kinks(survey: Survey, nodes: Described, gradients: Values) -> list[Kink]:
     masks = {}
     for node in survey.pruning.needed:
         if node.op.kink and node in gradients and np.any(gradients[node]):
-            mask = np.asarray(node.op.kink(node.value, *(source.value for source in node.inputs), **node.params))
+            mask = np.asarray(node.op.kink(*(on_host(x.value) for x in (node, *node.inputs)), **node.params))
             mask = mask & (gradients[node] != 0) if isinstance(node.op, Elementwise) else mask
             if mask.any():
                 masks[node] = mask

@@ -76,6 +76,8 @@ def _bystanders(query: Query, tape: Tape | None, start: int) -> list[Node]:
             x for x in seen if isinstance(x, Variable) and _is_in_play(x, start) and x.serial < output.serial
         )
 
+    # NumPy asks for each element of a list twice, first as an array and then as a number. That is one escape.
+    taped = list({(x.inputs, x.place) if x.op is ESCAPE else x: x for x in taped}.values())
     related: set[Node] = set(variables)
     related.update(node for node in taped if not related.isdisjoint(node.inputs))
     found = [node for node in related if node.call is None or node.serial in node.call.outputs or node.op is ESCAPE]

@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 import gradwalk as gw
+from gradwalk.engine import ops  # noqa: F401  (it fills UFUNCS)
 from gradwalk.engine.op import UFUNCS
 from gradwalk.script.source import Source, SourceError
 

@@ -9,6 +9,7 @@ import pickle
 import random
 import runpy
 import sys
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -23,10 +24,11 @@ from gradwalk.engine.places import Place, here
 from gradwalk.engine.prune import Pruning
 from gradwalk.engine.tape import Query, Tape
 from gradwalk.recorder.build import build_walk
-from gradwalk.recorder.kernels import kernels_by_node
 from gradwalk.recorder.survey import Survey
 from gradwalk.script.source import Source, SourceError
 from gradwalk.script.tracebacks import describe_failure
+
+POOLS = ("ThreadPoolExecutor", "gradwalk")  # Their idle threads end only when Python does.
 
 
 class Stop(BaseException):
@@ -71,6 +73,9 @@ class Runner:
         else:
             sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
             runpy.run_path(os.path.abspath(path), run_name="__main__")
+            for thread in threading.enumerate():  # Python would wait for them too.
+                if thread is not threading.current_thread() and not thread.daemon and not thread.name.startswith(POOLS):
+                    thread.join()
 
     def watch(self, query: Query, tape: Tape) -> None:
         if self.reply.exists():  # A bare `except:` swallowed the Stop.
@@ -104,6 +109,8 @@ class Runner:
             if self.task == "loss":
                 result: Any = float(np.sum(np.asarray(query.output.value, float) * query.seed))
             elif self.task == "kernels":
+                from gradwalk.recorder.kernels import kernels_by_node
+
                 result = kernels_by_node(survey)
             else:
                 result = build_walk(survey, self.name + (f", call {self.calls}" if self.calls > 1 else ""))
@@ -152,10 +159,3 @@ def main(request: str, reply: str) -> None:
     except (Exception, KeyboardInterrupt) as error:
         if not Path(reply).exists():
             Path(reply).write_bytes(pickle.dumps(SourceError(describe_failure(error))))
-
-
-if __name__ == "__main__":
-    # Run from the imported module: code in `__main__` counts as the user's.
-    from gradwalk.script import runner
-
-    runner.main(*sys.argv[1:])

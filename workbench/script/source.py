@@ -11,12 +11,12 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gradwalk.engine.errors import GradwalkError
-from gradwalk.model import Node, Walk
+
+if TYPE_CHECKING:
+    from gradwalk.model import Node, Walk
 
 
 class SourceError(GradwalkError):
@@ -86,6 +86,8 @@ class Source:
 
     def nudge(self, node: Node, index: tuple[int, ...] = ()) -> Nudge:
         """Measure a slope by running the code with one element of an input moved either way."""
+        import numpy as np  # Not at the top: a script is started before NumPy is imported.
+
         if not isinstance(node.value, np.ndarray) or node.value.dtype.kind != "f":
             raise SourceError(f"{node.label} is {node.dtype}, and only a float can be nudged a little.")
         center = float(node.value[index])
@@ -108,7 +110,7 @@ class Run:
         request = Path(self._folder.name, "request")
         request.write_bytes(pickle.dumps((source, task)))
         # -P keeps the current folder off the path, as it is for a script.
-        command = [sys.executable, "-P", "-m", "gradwalk.script.runner", os.fspath(request), os.fspath(self._reply)]
+        command = [sys.executable, "-P", "-m", "gradwalk.script", os.fspath(request), os.fspath(self._reply)]
         output = subprocess.DEVNULL if source.quiet else STDERR
         stdin = subprocess.DEVNULL if source.quiet else None
         self._name = os.path.basename(source.path)

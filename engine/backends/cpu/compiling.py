@@ -19,14 +19,17 @@ from numba.core import caching, compiler, serialize
 
 from gradwalk.engine.backends.sources import define_kernel
 
+Parameter = Any  # `int`, or an array's dtype and number of dimensions.
 DIGEST_SIZE = hashlib.sha256().digest_size
 
 
 @functools.lru_cache(maxsize=1024)
-def compiled(source: str) -> Callable[..., Any]:
+def compiled(source: str, parameters: tuple[Parameter, ...]) -> Callable[..., Any]:
+    """The machine code's own entry, which checks nothing: each array must be contiguous and as it is declared here."""
     kernel: Any = define_kernel(source)
     kernel._cache = DiskCache(source)
-    return kernel
+    kinds = (numba.intp if x is int else numba.types.Array(numba.from_dtype(x[0]), x[1], "C") for x in parameters)
+    return kernel.compile(tuple(kinds))
 
 
 class DiskCache(caching.NullCache):

@@ -26,7 +26,7 @@ def suits(body: Body) -> bool:
 class ScalarTape:
     """The registers hold the inputs, then the constants, then one result for each row of the table."""
 
-    is_fresh = gives_scalars = True
+    is_fresh = is_silent = gives_scalars = True
 
     def __init__(self, body: Body) -> None:
         self.inputs, self.outputs = body.inputs, body.outputs
@@ -45,6 +45,8 @@ class ScalarTape:
         self._constants = np.array([eval(text, vars(np).copy()) for text in constants], float)
         self._picks = np.array([registers[name] for _, name in body.writes], np.uint32)
         self.source = _interpreter(list(codes))
+        tables = (self._codes.dtype, 1), (self._operands.dtype, 2), (self._constants.dtype, 1)
+        self._entry = compiled(self.source, (int, int, *tables))
 
         places = {node: position for position, node in enumerate(self.inputs)}
         self._reads = [(places[address.array], address.start) for address in body.loads]
@@ -57,7 +59,7 @@ class ScalarTape:
         first = len(values) + len(self._constants)
         registers = np.empty(first + len(self._codes))
         registers[: len(values)], registers[len(values) : first] = values, self._constants
-        compiled(self.source)(len(self._codes), first, self._codes, self._operands, registers)
+        self._entry(len(self._codes), first, self._codes, self._operands, registers)
         results = list(registers[self._picks])
         for position, node in self._special_outputs:
             results[position] = np.full(node.shape, results[position], node.dtype)[()]

@@ -40,8 +40,12 @@ class CpuKernel:
         lines += ["tame = True", *loops, "return tame"] if self.has_angles else loops
         self.source = module(["start", "stop", *(f"{name}_array" for name in names.values())], lines)
 
+    @functools.cached_property
+    def _entry(self) -> Any:
+        return compiled(self.source, (int, int, *((x.dtype, x.ndim) for x in (*self.body.inputs, *self.outputs))))
+
     def __call__(self, values: list[Any]) -> Sequence[Any]:
-        kernel, size = compiled(self.source), self.body.sizes[0]
+        kernel, size = self._entry, self.body.sizes[0]
         inputs = [np.asarray(x, node.dtype, order="C") for node, x in zip(self.body.inputs, values, strict=False)]
         outputs = [_allocate(node) for node in self.outputs]
         if not self.is_threaded or threads.COUNT == 1:

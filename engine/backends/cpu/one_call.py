@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,7 +36,7 @@ def _is_plain_product(node: Node) -> bool:
 
 
 class OneCall:
-    is_fresh = True
+    is_fresh = is_silent = True
 
     def __init__(self, nodes: list[Node], outputs: Sequence[Node]) -> None:
         computed = set(nodes)
@@ -58,6 +59,8 @@ class OneCall:
         lines = [*(f"{name} = flat({name}_array)" for name in arrays), *self._carvings, *steps]
         # Out here nobody could take over from the quick sin and cos at a large angle.
         self.source = module(["scratch", *(f"{name}_array" for name in arrays)], lines, from_numpy=("sin", "cos"))
+        declared = [(node.dtype, node.ndim) for node in (*self.inputs, *self.outputs)]
+        self._entry = compiled(self.source, ((np.dtype(np.uint8), 1), *declared))
         self._input_dtypes = [node.dtype for node in self.inputs]
         self._output_types = [(node.shape, node.dtype) for node in self.outputs]
 
@@ -90,9 +93,9 @@ class OneCall:
         return f"gemm({self._name(a)}, {a_turned}, {self._name(b)}, {b_turned}, {self._name(node)}, {sizes})"
 
     def __call__(self, values: list[Any]) -> Sequence[Any]:
-        outputs = [np.empty(shape, dtype) for shape, dtype in self._output_types]
-        inputs = [np.asarray(value, dtype, "C") for value, dtype in zip(values, self._input_dtypes, strict=True)]
-        compiled(self.source)(np.empty(self._scratch, np.uint8), *inputs, *outputs)
+        outputs = list(itertools.starmap(np.empty, self._output_types))
+        inputs = map(np.asarray, values, self._input_dtypes, itertools.repeat("C"))  # type: ignore[arg-type]
+        self._entry(np.empty(self._scratch, np.uint8), *inputs, *outputs)
         return outputs
 
 

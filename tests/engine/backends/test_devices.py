@@ -52,7 +52,11 @@ def test_whole_programs_stay_on_the_device(f, dtype, tolerance):
 def test_to_is_differentiable_both_ways():
     x, scale, y = variable([1.0, 2.0]), variable(3.0), on_gpu([4.0, 5.0])
     (np.sum(x.to("cuda") ** 2 * scale) + np.sum(y.to("cpu") * x)).backward()
-    assert [(t.grad.device, t.grad.tolist()) for t in (x, scale, y)] == [("cpu", [10, 17]), ("cpu", 5), ("cuda", [1, 2])]
+    assert [(t.grad.device, t.grad.tolist()) for t in (x, scale, y)] == [
+        ("cpu", [10, 17]),
+        ("cpu", 5),
+        ("cuda", [1, 2]),
+    ]
 
 
 def test_training_on_the_device():

@@ -97,7 +97,9 @@ def random_program(seed):
     return f
 
 
-@pytest.mark.parametrize(("device", "seed"), [*(("cuda", seed) for seed in range(60)), *(("cpu", seed) for seed in range(6))])
+@pytest.mark.parametrize(
+    ("device", "seed"), [*(("cuda", seed) for seed in range(60)), *(("cpu", seed) for seed in range(6))]
+)
 def test_random_programs_of_views_and_reductions(device, seed):
     f, arrays = random_program(seed), [random(4, 3, 2), random(2, 3, 3)]
     value, gradients = gw.jit(gw.value_and_grad(f, (0, 1)), device)(*arrays)

@@ -44,7 +44,9 @@ def test_a_forked_child_can_use_a_threaded_kernel():
         "import os, signal, numpy as np, gradwalk as gw; f, x = gw.jit(lambda x: x * x + 1), np.ones(2_000_000); f(x);"
         "child = os.fork(); signal.alarm(60); print(f(x).sum(), flush=True); child and os.wait()"
     )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split() == ["4000000.0"] * 2
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split() == ["4000000.0"] * 2
+    )
 
 
 def start(cache):

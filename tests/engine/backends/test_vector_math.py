@@ -9,11 +9,14 @@ import gradwalk as gw
 NAMES = ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos"]
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0, -3.0, 2.0**60, -(2.0**60)]
 
-pytestmark = [pytest.mark.parametrize("dtype", [np.float32, np.float64]), pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+pytestmark = [
+    pytest.mark.parametrize("dtype", [np.float32, np.float64]),
+    pytest.mark.filterwarnings("ignore::RuntimeWarning"),
+]
 
 
 def samples(dtype, count=50_000):
-    """Every magnitude, subnormals included; the whole range of exp; and the neighbourhoods of 0, 1 and multiples of π/2."""
+    """Every magnitude, the whole range of exp, and the neighbourhoods of 0, 1 and multiples of π/2."""
     rng, info = np.random.default_rng(0), np.finfo(dtype)
     sizes = np.exp(rng.uniform(np.log(float(info.smallest_subnormal)), np.log(float(info.max)), count))
     edge, normal = 1.1 * np.log(float(info.max)), rng.normal(size=count)
@@ -51,5 +54,8 @@ def test_powers(dtype):
     bases = np.abs(samples(dtype))
     reach = 1.05 * np.log(float(np.finfo(dtype).max))
     exponents = np.random.default_rng(1).uniform(-reach, reach, bases.size) / np.log(bases.astype(float))
-    x, y = (np.append(a, grid).astype(dtype) for a, grid in zip((bases, exponents), np.meshgrid(SPECIAL, SPECIAL), strict=True))
+    x, y = (
+        np.append(a, grid).astype(dtype)
+        for a, grid in zip((bases, exponents), np.meshgrid(SPECIAL, SPECIAL), strict=True)
+    )
     assert_within_4_ulp(gw.jit(np.power)(x, y), np.power(x.astype(np.longdouble), y))

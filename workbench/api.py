@@ -1,0 +1,36 @@
+"""Where each public name comes from."""
+
+# ruff: noqa: F401
+
+from gradwalk.engine.errors import (
+    BackendError,
+    GradientWarning,
+    GradwalkError,
+    HostFallbackWarning,
+    JitError,
+    NotDifferentiableError,
+)
+from gradwalk.engine.functions.neural import (
+    addcmul,
+    conv2d,
+    cross_entropy,
+    embedding,
+    index_add,
+    lerp,
+    log_softmax,
+    logsumexp,
+    relu,
+    sigmoid,
+    softmax,
+)
+from gradwalk.engine.scope import backend, no_grad
+from gradwalk.engine.tangents import NoTangent, SparseGrad, ZeroTangent
+from gradwalk.engine.tape import record
+from gradwalk.engine.tensor import Tensor, stop_gradient, tensor
+from gradwalk.engine.transforms.checks import check_grads
+from gradwalk.engine.transforms.custom import custom_vjp
+from gradwalk.engine.transforms.derivatives import grad, hessian, jacobian, jvp, value_and_grad, vjp
+from gradwalk.engine.transforms.jit import jit
+from gradwalk.model import Walk
+from gradwalk.model.saving import load as load_walk
+from gradwalk.recorder.api import assert_gradients, walk

@@ -6,6 +6,7 @@ The sections are `steady`, `first`, `memory`, `scaling` and `gpu`. The default i
 turns in one process, and their results must agree. A peer that is not installed is left out.
 """
 
+import ctypes
 import functools
 import gc
 import importlib.util
@@ -118,6 +119,7 @@ def child(task, name, way):
     call = WAYS[way].prepare(WORKLOADS[name])
     if task == "first":
         return seconds(call)
+    ctypes.CDLL(None).malloc_trim(0)  # Otherwise memory that was freed earlier would be used unseen.
     with open("/proc/self/clear_refs", "w") as peak:  # Linux resets the peak to what is resident now.
         peak.write("5")
     before = resident("VmRSS")
@@ -150,7 +152,7 @@ def memory():
 
 
 def scaling():
-    from gradwalk.engine.backends.cpu import buffers
+    from gradwalk.engine import buffers
 
     print("\n| ten times the size, gw.jit | time grows by | memory grows by |\n|---|---|---|")
     sizes = {"chain, float32": 10**6, "rosenbrock": 10**6, "tiny_mlp": 100, "mlp": 128, "scalar_net": 16}

@@ -6,33 +6,37 @@ from typing import Any
 
 import numpy as np
 
+from gradwalk.engine import buffers
 from gradwalk.engine.backends.device_array import DeviceArray
 from gradwalk.engine.devices import device_of, run_on_device
 from gradwalk.engine.errors import JitError, NotDifferentiableError, at_line
 from gradwalk.engine.forgetting import forget
 from gradwalk.engine.node import NO_PARAMS, Node, Variable
-from gradwalk.engine.op import CONSTANT, VARIABLE, Op
+from gradwalk.engine.op import CONSTANT, VARIABLE, Elementwise, Op
 from gradwalk.engine.ops.movement import TO
 from gradwalk.engine.places import Place, here
 from gradwalk.engine.scope import current
 
 CALLERS = 12  # How many calls out a walk looks, to name the result of `h = layer(x)` and to fold it.
+REUSED_FROM = 1_000_000  # Bytes. Fresh memory for a result this large costs more than most ops.
 WEAK_DTYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64)}
 
 
 def record_op(op: Op, inputs: tuple[Node, ...], params: dict[str, Any]) -> Node:
     scope = current()
     values = []
-    is_plain, carries = not scope.deferred and op is not TO, False
+    is_plain, is_large, carries = not scope.deferred and op is not TO, False, False
     for source in inputs:
         values.append(source.value)
         carries |= source.carries
+        is_large |= getattr(source.value, "nbytes", 0) >= REUSED_FROM
         if source.value is None or source.device != "cpu":
             is_plain = False
 
     place = here(CALLERS if scope.tape else 0, 2)
     if is_plain:
-        value = op.forward(*values, **params)
+        reuses_memory = is_large and scope.backend != "numpy"
+        value = op.forward(*values, **params, **(_spare_output(op, inputs) if reuses_memory else NO_PARAMS))
         node = Node(op, inputs, params, value.shape, value.dtype, value, place, scope.call, scope.origin)
     else:
         node = _without_numpy(op, inputs, params, place)
@@ -49,6 +53,15 @@ def record_op(op: Op, inputs: tuple[Node, ...], params: dict[str, Any]) -> Node:
     elif not node.carries and not scope.deferred:
         forget(node)
     return node
+
+
+def _spare_output(op: Op, inputs: tuple[Node, ...]) -> dict[str, Any]:
+    """An `out=` for a ufunc, wherever NumPy would lay the result out in rows too."""
+    if not isinstance(op, Elementwise) or not isinstance(op.forward, np.ufunc):
+        return {}
+    if not all(source.shape == () or source.value.flags.c_contiguous for source in inputs):
+        return {}
+    return {"out": buffers.empty(*op.result_type(inputs, {}))}
 
 
 def _without_numpy(op: Op, inputs: tuple[Node, ...], params: dict[str, Any], place: Place) -> Node:

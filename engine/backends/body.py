@@ -132,7 +132,7 @@ class Body:
     def index(self, address: Address) -> str:
         return _sum_of([(counter, address.steps[axis]) for axis, counter in self._counters.items()], address.start)
 
-    def load_lines(self, name_of: Callable[[Node], str], fixed: bool) -> list[str]:
+    def load_lines(self, name_of: Callable[[Node], str], fixed: bool, inside: int | None = None) -> list[str]:
         """The loads that are the same for every turn and can go before the loop, or the others."""
         lines = []
         for address, name in self.loads.items():
@@ -140,17 +140,29 @@ class Body:
                 array = address.array
                 text = f"{name_of(array)}[{self.index(address)}]"
                 text = f"float32({text})" if array.dtype == np.float16 else text
-                lines.append(f"{name} = {self._guarded(text, address.bounds, array.dtype)}")
+                lines.append(f"{name} = {self._guarded(text, address.bounds, array.dtype, inside)}")
         return lines
 
-    def statement_lines(self) -> list[str]:
+    def statement_lines(self, inside: int | None = None) -> list[str]:
         return [
-            f"{name} = {self._guarded(template.format(*operands), bounds, node.dtype)}  # {node.op.name}"
+            f"{name} = {self._guarded(template.format(*operands), bounds, node.dtype, inside)}  # {node.op.name}"
             for name, template, operands, node, bounds in self.statements
         ]
 
-    def _guarded(self, text: str, bounds: tuple[Bound, ...], dtype: np.dtype) -> str:
-        tests = [f"0 <= {self._position(position)} < {size}" for position, size in bounds]
+    def interior(self, counter: int) -> range | None:
+        """The values of a counter for which every bound on it holds, if it has bounds and they are the simple kind."""
+        own = [bound for bound in self.bounds if self._is_on(bound, counter)]
+        if not own or any(position.step != 1 for position, _ in own):
+            return None
+        first = max(-position.start for position, _ in own)
+        return range(max(first, 0), min(size - position.start for position, size in own))
+
+    def _is_on(self, bound: Bound, counter: int | None) -> bool:
+        return bool(bound.position.step) and self._counters[bound.position.axis] == counter
+
+    def _guarded(self, text: str, bounds: tuple[Bound, ...], dtype: np.dtype, inside: int | None) -> str:
+        """`inside` is a counter that is known to be in its interior."""
+        tests = [f"0 <= {self._position(x.position)} < {x.size}" for x in bounds if not self._is_on(x, inside)]
         return f"{text} if {' and '.join(tests)} else {cast('0', dtype)}" if tests else text
 
     def _position(self, position: Position) -> str:
@@ -190,7 +202,7 @@ def imports(lines: Iterable[str], home_of: Callable[[str], str | None]) -> list[
     text = "\n".join(line.partition("#")[0] for line in lines)
     used = set(re.findall(r"(?<![\w.])(\w+(?=\()|inf\b|nan\b|(?:float|u?int)\d+\b|bool_)", text))
     modules: dict[str, list[str]] = {}
-    for name in sorted(used - {"range", "min", "abs"}):
+    for name in sorted(used - {"range", "min", "max"}):
         modules.setdefault(home_of(name) or "numpy", []).append(name)
     return [f"from {module} import {', '.join(names)}" for module, names in sorted(modules.items())]
 

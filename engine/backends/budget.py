@@ -9,16 +9,19 @@ MOST_COMPILED_OPS = 1000  # A kernel that comes again counts once.
 OPS_PER_KERNEL = 10  # What a kernel costs before its first statement.
 
 
-def within_budget(instructions: list[Any]) -> list[Any]:
-    """Compile the fused loops that do the most work, as far as the limit allows. NumPy runs the others."""
+def within_budget(instructions: list[Any], negligible: float = 0.0) -> list[Any]:
+    """Compile the fused loops that do the most work, as far as the limit allows. NumPy runs the others.
+
+    It also runs any loop that is smaller than the fraction `negligible` of the largest.
+    """
     kernels = [step for step in instructions if hasattr(step, "in_numpy")]
     work, lengths = collections.Counter[str](), {}
     for kernel in kernels:
         work[kernel.source] += kernel.body.loop.size
         lengths[kernel.source] = OPS_PER_KERNEL + len(kernel.body.statements)
-    room, left_out = MOST_COMPILED_OPS, set()
+    room, left_out, largest = MOST_COMPILED_OPS, set(), max(work.values(), default=0)
     for source, _ in work.most_common():
-        if lengths[source] <= room:
+        if lengths[source] <= room and work[source] >= negligible * largest:
             room -= lengths[source]
         else:
             left_out.add(source)

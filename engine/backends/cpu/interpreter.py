@@ -13,7 +13,7 @@ import numpy as np
 
 from gradwalk.engine.backends.body import Body, indent, type_name
 from gradwalk.engine.backends.cpu.compiling import compiled
-from gradwalk.engine.backends.cpu.loops import HOMES, module
+from gradwalk.engine.backends.cpu.loops import VECTOR_MATH, module
 
 MOST_OPERANDS = 3
 
@@ -80,5 +80,4 @@ def _interpreter(kinds: list[str]) -> str:
         turn += [f"{'elif' if code else 'if'} code == {code}:", f"    r[first + row] = {kind}"]
     lines = ["codes, operands, r = flat(code_array), flat(operand_array), flat(registers)"]
     lines += ["for row in range(rows):", *indent(turn)]
-    scalar_functions = tuple(HOMES["gradwalk.engine.backends.cpu.vector_math"])
-    return module(["rows", "first", "code_array", "operand_array", "registers"], lines, from_numpy=scalar_functions)
+    return module(["rows", "first", "code_array", "operand_array", "registers"], lines, from_numpy=VECTOR_MATH)

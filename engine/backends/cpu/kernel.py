@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from gradwalk.engine import buffers
 from gradwalk.engine.backends.body import Body
-from gradwalk.engine.backends.cpu import buffers, threads
+from gradwalk.engine.backends.cpu import threads
 from gradwalk.engine.backends.cpu.compiling import compiled
 from gradwalk.engine.backends.cpu.loops import IDENTITY, loop_lines, module
 from gradwalk.engine.backends.fusion import REDUCTIONS

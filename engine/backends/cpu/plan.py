@@ -16,6 +16,7 @@ from gradwalk.engine.node import Node
 from gradwalk.engine.ops.linalg import MATMUL
 
 ABILITIES = Abilities()
+NEGLIGIBLE = 1 / 200  # A loop this much smaller than the largest would never repay its compiling.
 SHORTEST_TAPE = 30  # Fewer ops on single numbers are left to NumPy.
 THREADED_PRODUCT = 64**3  # BLAS starts threads of its own from about this many multiplications.
 
@@ -37,4 +38,4 @@ def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Any], list[N
             instructions.append(interpreter.ScalarTape(body))
         else:
             instructions.append(NumPyCalls(part.nodes, part.outputs))
-    return within_budget(instructions), outputs
+    return within_budget(instructions, NEGLIGIBLE), outputs

@@ -128,3 +128,17 @@ def test_our_threads_stand_back_beside_a_large_product():
     x = random(1000, 1000, dtype=np.float32)
     assert launches(gw.jit(lambda x: x * x + x), x)[1][0].is_threaded
     assert not launches(gw.jit(lambda x: (x * x + x) @ x[:, :8]), x)[1][0].is_threaded
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_edges_of_a_long_stencil_are_right_however_threads_split_it(monkeypatch, count):
+    monkeypatch.setattr(kernel, "THREADED", 0)
+    monkeypatch.setattr(threads, "COUNT", count)
+
+    def f(x, image):
+        return np.sum(x[70:] * x[:-70] ** 2) + np.sum(x[3:-1]) + np.sum((image[1:, 2:] - image[:-1, :-2]) ** 3)
+
+    arrays = [random(200), random(4, 90)]
+    gradients, kernels = launches(gw.jit(gw.grad(f, (0, 1))), *arrays)
+    assert all("range(first, last)" in kernel.source for kernel in kernels)
+    assert_gradients_match(gradients, f, arrays)

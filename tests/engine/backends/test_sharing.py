@@ -73,3 +73,13 @@ def test_processes_share_a_cache_and_damage_costs_only_a_recompile(tmp_path):
 def test_a_cache_that_cannot_be_written_costs_only_a_recompile(tmp_path):
     (tmp_path / "a file").write_text("")
     assert outcome(start(tmp_path / "a file" / "cache")) == "compiled"
+
+
+def test_a_forward_pass_never_reuses_memory_that_something_still_needs():
+    x = gw.tensor(np.ones(200_000), requires_grad=True)
+    losses = [np.sum((x * n) ** 2) for n in range(4)]
+    values = [(x + n).numpy()[:2] for n in range(4)]
+    for loss in losses:
+        loss.backward()
+    assert np.all(x.grad.numpy() == 2 * (1 + 4 + 9))
+    assert [value[0] for value in values] == [1, 2, 3, 4]

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from gradwalk.engine import dispatch, ops, views  # noqa: F401  (importing `ops` fills the table of ufuncs)
+from gradwalk.engine import dispatch, views
 from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.devices import check_device
 from gradwalk.engine.errors import GradwalkError, at_line, warn
 from gradwalk.engine.escapes import AS_ARRAY, AS_NUMBER, escape
-from gradwalk.engine.node import NO_PARAMS, Node, Variable
-from gradwalk.engine.op import CONSTANT, DETACH, UFUNCS, Array, Op, Shape
+from gradwalk.engine.node import Node, Variable
+from gradwalk.engine.op import CONSTANT, DETACH, Array, Op, Shape
+from gradwalk.engine.operators import Operators
 from gradwalk.engine.ops.indexing import INDEX, PUT, SLOT
 from gradwalk.engine.ops.movement import CONTIGUOUS, TO
 from gradwalk.engine.places import here
@@ -26,79 +27,12 @@ from gradwalk.engine.scope import current
 from gradwalk.engine.tangents import SparseGrad
 from gradwalk.engine.trees import leaves
 
-NUMBER_OPERATORS: dict[np.ufunc, Callable[[Any, Any], Any]] = {
-    np.add: operator.add,
-    np.subtract: operator.sub,
-    np.multiply: operator.mul,
-    np.divide: operator.truediv,
-}
-FLOAT64 = np.dtype(np.float64)
-
-
-def _is_foreign(x: Any) -> bool:
-    """Whether Python should ask `x` to do the operation, as for `t == None`."""
-    return x is None or isinstance(x, str) or getattr(x, "__array_ufunc__", True) is None
-
-
-def _operator(function: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
-    op = UFUNCS[function]
-
-    def method(self: Tensor, *other: Any) -> Any:
-        if other and _is_foreign(other[0]):
-            return NotImplemented
-        inputs = (self.node, *map(to_node, other))
-        node = record_op(op, inputs[::-1] if reflected else inputs, {})
-        node.weak = node.value is None and node.dtype.kind == "f" and all(source.weak for source in inputs)
-        return Tensor(node)
-
-    return method
-
-
-def _on_numbers(function: np.ufunc, general: Callable[..., Any], reflected: bool) -> Callable[..., Any]:
-    """`general`, with a short cut for two single float64s. A model made of those spends all its time here."""
-    op, compute = UFUNCS[function], NUMBER_OPERATORS[function]
-
-    def method(self: Tensor, other: Any) -> Any:
-        left, scope = self._node, current()
-        if type(left.value) is not np.float64 or self._view or scope.tape or scope.no_grad or scope.deferred:
-            return general(self, other)
-        if type(other) is Tensor and not other._view and type(other._node.value) is np.float64:
-            right = other._node
-        elif type(other) is float:
-            right = constant(other)
-        else:
-            return general(self, other)
-        if not (left.carries or right.carries):
-            return general(self, other)
-        if reflected:
-            left, right = right, left
-        value, place = compute(left.value, right.value), here(0, 2)
-        return Tensor(
-            Node(op, (left, right), NO_PARAMS, (), FLOAT64, value, place, scope.call, scope.origin, None, True)
-        )
-
-    return method
-
-
-def _arithmetic(function: np.ufunc) -> tuple[Callable[..., Any], ...]:
-    """The methods behind `a + b`, `2 + a` and `a += b`."""
-    plain, reflected = _operator(function), _operator(function, reflected=True)
-    if function in NUMBER_OPERATORS:
-        plain, reflected = _on_numbers(function, plain, False), _on_numbers(function, reflected, True)
-
-    def in_place(self: Tensor, other: Any) -> Any:
-        if self.shape == () and not self._view and not self.is_variable:
-            return plain(self, other)  # NumPy's scalars are immutable: `total += x` only moves the name.
-        return self.overwrite(plain(self, other), function.__name__)
-
-    return plain, reflected, in_place
-
 
 def _method(function: Any) -> Callable[..., Any]:
     return lambda self, *args, **kwargs: function(self, *args, **kwargs)
 
 
-class Tensor:
+class Tensor(Operators):
     """An array that records what is computed from it. Make one with `gw.tensor`.
 
     Values never change. `t[i] = v` and `t += u` point the handle at a new node, and earlier results keep the old one.
@@ -191,6 +125,10 @@ class Tensor:
         return DETACH(self)
 
     # NumPy's protocols
+
+    @staticmethod
+    def node_of(x: Any) -> Node:
+        return to_node(x)
 
     def __gradwalk_op__(self, op: Op, operands: tuple[Any, ...], params: dict[str, Any]) -> Tensor:
         result = Tensor(record_op(op, tuple(map(to_node, operands)), params))
@@ -336,31 +274,7 @@ class Tensor:
     argmax, argmin, argsort, argpartition = map(_method, [np.argmax, np.argmin, np.argsort, np.argpartition])
     ravel, squeeze, swapaxes, repeat, take = map(_method, [np.ravel, np.squeeze, np.swapaxes, np.repeat, np.take])
     dot, trace, diagonal, conj, round = map(_method, [np.dot, np.trace, np.diagonal, np.conjugate, np.round])
-    nonzero, searchsorted = map(_method, [np.nonzero, np.searchsorted])
-
-    # Operators
-
-    __add__, __radd__, __iadd__ = _arithmetic(np.add)
-    __sub__, __rsub__, __isub__ = _arithmetic(np.subtract)
-    __mul__, __rmul__, __imul__ = _arithmetic(np.multiply)
-    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(np.divide)
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(np.floor_divide)
-    __mod__, __rmod__, __imod__ = _arithmetic(np.remainder)
-    __pow__, __rpow__, __ipow__ = _arithmetic(np.power)
-    __matmul__, __rmatmul__, __imatmul__ = _arithmetic(np.matmul)
-    __and__, __rand__, __iand__ = _arithmetic(np.bitwise_and)
-    __or__, __ror__, __ior__ = _arithmetic(np.bitwise_or)
-    __xor__, __rxor__, __ixor__ = _arithmetic(np.bitwise_xor)
-    __lshift__, __rlshift__, __ilshift__ = _arithmetic(np.left_shift)
-    __rshift__, __rrshift__, __irshift__ = _arithmetic(np.right_shift)
-    __neg__, __pos__, __abs__, __invert__ = map(_operator, [np.negative, np.positive, np.absolute, np.invert])
-    __lt__, __le__, __gt__, __ge__ = map(_operator, [np.less, np.less_equal, np.greater, np.greater_equal])
-    __eq__, __ne__ = map(_operator, [np.equal, np.not_equal])
-    __hash__ = object.__hash__
-    __round__ = round
-
-    def __divmod__(self, other: Any) -> tuple[Tensor, Tensor]:
-        return self // other, self % other
+    nonzero, searchsorted, __round__ = map(_method, [np.nonzero, np.searchsorted, np.round])
 
 
 def tensor(

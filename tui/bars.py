@@ -26,7 +26,7 @@ def top_bar(scene: Scene, tags: list[str], room: Size) -> Page:
     left = line(("gradwalk  ", "key"), clipped((walk.title, "strong"), room.width // 4), badges)
     left = line(left, "   ", clipped(loss.name or "loss", 16), f" = {short(loss.value, 16)}")
     right = line(counter, "  ", _track(count, stops), verdict)
-    if left.cell_len + right.cell_len + 2 > room.width:
+    if left.cell_len + len(walk.backend) + right.cell_len + 4 > room.width:
         right = line(counter, verdict)
     for backend in f"   {walk.backend} backend", f"  {walk.backend}":
         if left.cell_len + len(backend) + right.cell_len + 2 <= room.width:

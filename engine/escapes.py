@@ -67,6 +67,9 @@ class Escape:
 
     @property
     def advice(self) -> str:
+        return self._spelling() + " If it is only for logging, do it under gw.no_grad()." * self.is_silent
+
+    def _spelling(self) -> str:
         module, _, name = self.callee.rpartition(".")
         if self.how == "if":
             return "A branch passes no gradient to its condition. Blend the branches with gw.sigmoid to train it."
@@ -88,7 +91,7 @@ class Escape:
             return f"Join a list of tensors first: np.{name}(np.stack(…))."
         if module in ("math", "") and hasattr(math, name) and hasattr(np, name):
             return f"Use np.{name}."
-        return "Spell it with NumPy functions, or give it a rule with gw.custom_vjp. If it is meant, use .detach()."
+        return "Spell it with NumPy functions, or give it a rule with gw.custom_vjp."
 
 
 _UNSEEN = {AS_ARRAY: "a conversion to an array", AS_NUMBER: "a conversion to a float", "if": "a condition"}
@@ -98,6 +101,7 @@ _UNSEEN["format"] = "formatting"
 class _Ledger(threading.local):
     def __init__(self) -> None:
         self.variables: weakref.WeakSet[Variable] = weakref.WeakSet()  # Those with an escape.
+        self.outputs: weakref.WeakSet[Node] = weakref.WeakSet()  # The losses of earlier passes.
         self.last_output = 0
 
 
@@ -114,7 +118,8 @@ def escape(node: Node, how: str) -> np.ndarray:
     event = Escape(
         here(), how, node.carries and not current().no_grad, () if node.carries or node.inputs else cuts_of(node)
     )
-    if node.serial <= _ledger.last_output and not isinstance(node, Variable) and not event.is_silent:
+    is_old = node.serial <= _ledger.last_output and not isinstance(node, Variable)
+    if is_old and (node in _ledger.outputs or not event.is_silent):
         return value  # A report on a pass that is over, as in `loss.backward(); print(loss.item())`.
     for variable in filter(None, (reference() for reference in variables_behind(node))):
         earlier = variable.escapes.get(event.place)
@@ -135,6 +140,7 @@ def escapes_before(output: Node, variables: Iterable[Variable] | None = None) ->
                 found.setdefault(event, []).append(variable)
     for event in found:
         event.claimed_by = min(event.claimed_by, output.serial)
+    _ledger.outputs.add(output)
     _ledger.last_output = max(_ledger.last_output, output.serial)
     return found
 

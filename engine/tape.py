@@ -47,11 +47,11 @@ class Tape:
         self.watcher = watcher  # Told of each query.
         self.editor = editor  # May change each input as it is made, to ask "what if?".
         self._start = self._end = 0  # The serial numbers between which the last complete pass lies.
+        self._of_last_pass = 0  # How many of the nodes belong to it.
 
     def add(self, node: Node) -> None:
         self.nodes.append(node)
-        if len(self.nodes) > 2 * MOST_NODES:  # It holds two passes at most.
-            refuse_too_many(len(self.nodes))
+        refuse_too_many(len(self.nodes) - self._of_last_pass)
 
     def start_of_pass(self, output: Node) -> int:
         return self._end if output.serial > self._end else self._start
@@ -64,6 +64,7 @@ class Tape:
                 if node.serial < self._start and node.inputs and not node.carries:
                     forget(node)
             self.nodes = [node for node in self.nodes if node.serial > self._start]
+            self._of_last_pass = len(self.nodes)
         if self.watcher:
             self.watcher(query, self)
 

@@ -168,6 +168,7 @@ def _show(options: argparse.Namespace) -> int:
 
 
 def _explain(options: argparse.Namespace) -> int:
+    gc.disable()  # A walk is many small objects and no garbage.
     walk = _walk(_find(options))
     from gradwalk.model import saving
     from gradwalk.report import report

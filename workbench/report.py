@@ -53,7 +53,7 @@ def _place(node: Node) -> str:
 
 def _variable(graph: Graph, node: Node) -> tuple[str, ...]:
     result = _reason(graph, node) if node.grad is None else f"gradient {brief(node.grad, 60)}"
-    return node.label, f"line {node.line}" if node.line else "", result
+    return node.label, wording.located(graph, node).removeprefix(" on "), result
 
 
 def _reason(graph: Graph, node: Node) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import collections
 from typing import Any
 
-MOST_COMPILED_OPS = 1000  # A kernel that comes again counts once.
-OPS_PER_KERNEL = 10  # What a kernel costs before its first statement.
+MOST_COMPILED_LINES = 1500  # A kernel that comes again counts once.
+BRANCH = 5  # Lines. A branch compiles that much more slowly.
 
 
 def within_budget(instructions: list[Any], negligible: float = 0.0) -> list[Any]:
@@ -18,8 +18,8 @@ def within_budget(instructions: list[Any], negligible: float = 0.0) -> list[Any]
     work, lengths = collections.Counter[str](), {}
     for kernel in kernels:
         work[kernel.source] += kernel.body.loop.size
-        lengths[kernel.source] = OPS_PER_KERNEL + len(kernel.body.statements)
-    room, left_out, largest = MOST_COMPILED_OPS, set(), max(work.values(), default=0)
+        lengths[kernel.source] = kernel.source.count("\n") + BRANCH * kernel.source.count(" if ")
+    room, left_out, largest = MOST_COMPILED_LINES, set(), max(work.values(), default=0)
     for source, _ in work.most_common():
         if lengths[source] <= room and work[source] >= negligible * largest:
             room -= lengths[source]

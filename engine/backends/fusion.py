@@ -22,6 +22,7 @@ from gradwalk.engine.ops.movement import RESHAPE
 from gradwalk.engine.ops.reductions import MAX, MIN, SUM
 
 LONGEST_LOOP = 200  # Compile time grows faster than the length of a kernel.
+BRANCH = 25  # A check of bounds compiles as slowly as this many ops.
 CHEAP, MOST_COPIES = 8, 4  # Up to this many simple ops are computed again, in this many places, and not stored.
 
 REDUCTIONS = (SUM, MAX, MIN)
@@ -42,6 +43,7 @@ class Loop:
     shape: Shape
     elements: dict[Element, None] = dataclasses.field(default_factory=dict)  # What one turn computes, last first.
     outputs: list[Node] = dataclasses.field(default_factory=list)
+    length: int = 0
 
     @property
     def size(self) -> int:
@@ -128,6 +130,7 @@ class _Fuser:
     def compute(self, loop: Loop, element: Element) -> None:
         node = element.node
         loop.elements[element] = None
+        loop.length += BRANCH if is_padding(node) else 1
         if is_reread(node):
             self.need_in_memory(node.inputs, self.levels[loop] + 1)
             return
@@ -145,7 +148,7 @@ def is_reread(node: Node) -> bool:
 
 
 def _is_full(loop: Loop) -> bool:
-    return bool(loop.shape) and len(loop.elements) >= LONGEST_LOOP  # Single numbers go to an interpreter.
+    return bool(loop.shape) and loop.length >= LONGEST_LOOP  # Single numbers go to an interpreter.
 
 
 def _cost(node: Node) -> int:

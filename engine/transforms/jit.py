@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import warnings
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -13,8 +14,9 @@ from gradwalk.engine import trees
 from gradwalk.engine.backends.program import Program
 from gradwalk.engine.devices import check_device
 from gradwalk.engine.errors import GradwalkError, at_line
-from gradwalk.engine.node import Node, ancestors, next_serial
+from gradwalk.engine.node import Node, ancestors, by_age, next_serial
 from gradwalk.engine.op import ARGUMENT, CONSTANT
+from gradwalk.engine.places import here
 from gradwalk.engine.recording import check_dtype, refuse_captured
 from gradwalk.engine.scope import Scope, current, entered
 from gradwalk.engine.tensor import Tensor, to_node
@@ -94,7 +96,7 @@ class Trace:
         self.arguments: list[Node] = []
         with entered(Scope(deferred=True, jit_start=next_serial(), in_transform=True)):
             args, kwargs = trees.map_leaves(self._stand_in, (args, kwargs))
-            result = trees.map_leaves(lambda x: to_node(x) if _is_traced(x) else x, f(*args, **kwargs))
+            result = trees.map_leaves(lambda x: to_node(x) if _is_traced(x) else x, _call(f, args, kwargs))
             outputs = tuple(leaf for leaf in trees.leaves(result) if isinstance(leaf, Node))
             refuse_captured(outputs)
         if any(node.device != "cpu" for node in ancestors([*outputs, *self.arguments], lambda node: node.inputs)):
@@ -129,7 +131,24 @@ def _inline(f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     args, kwargs = trees.map_leaves(
         lambda x: Tensor(to_node(x)) if isinstance(x, Tensor | np.ndarray) else x, (args, kwargs)
     )
-    return f(*args, **kwargs)
+    return _call(f, args, kwargs)
+
+
+def _call(f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Warn if `f` changes an argument and does not return it. Without `jit`, the caller would see that change."""
+
+    def nodes_in(tree: Any) -> list[Node]:
+        return [leaf.node for leaf in trees.leaves(tree) if isinstance(leaf, Tensor)]
+
+    before = set(nodes_in((args, kwargs)))
+    result = f(*args, **kwargs)
+    if lost := set(nodes_in((args, kwargs))).difference(before, nodes_in(result)):
+        place = min(lost, key=by_age).place or here()
+        message = (
+            "under gw.jit, a change to an argument stays inside the function. Return the new value, or .copy() first."
+        )
+        warnings.warn_explicit(at_line(message, place), UserWarning, place.file, place.line)
+    return result
 
 
 def _plain(x: Any) -> Any:

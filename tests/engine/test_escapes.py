@@ -82,6 +82,15 @@ def test_logging_alarms_nobody(caplog):
     assert (caplog.messages, x.grad.item()) == (["part 9.0"] * 2, 14)
 
 
+def test_storing_a_loss_that_has_had_its_backward_pass_is_quiet():
+    x, history = variable(3.0), np.zeros(3)
+    for step in range(3):
+        loss = x * x
+        loss.backward()
+        history[step] = loss
+    assert (history.tolist(), x.grad.item()) == ([9, 9, 9], 18)
+
+
 def test_an_escape_after_the_output_cannot_have_fed_it():
     x = variable(3.0)
     loss = x * x

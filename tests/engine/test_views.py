@@ -66,6 +66,7 @@ def check_program(program, *arrays, traced=True):
 
 
 @pytest.mark.parametrize("index", INDICES, ids=lambda index: " ".join(repr(index).split())[:40])
+@pytest.mark.filterwarnings("ignore:.*a change to an argument")
 def test_every_form_of_index(index):
     def program(x, values, number):
         read = x[index]

@@ -80,6 +80,36 @@ FAULTY = {
         out = np.where(v > 0, v, w * 2)  # zero_gradient: never takes
         loss = np.sum(out)
     """,
+    "a ReLU by hand": """
+        w = var([-1.0, -2.0])
+        out = w * (w > 0)  # zero_gradient: false everywhere
+        loss = np.sum(out)
+    """,
+    "softmax over the wrong axis": """
+        w = var([[1.0], [2.0]])
+        p = gw.softmax(w * 2, axis=1)  # zero_gradient: Check its axis
+        loss = np.sum(p**2)
+    """,
+    "a saturated sigmoid by hand": """
+        w = var([30.0, 31.0])
+        p = 1 / (1 + np.exp(-w))  # vanishing: exp
+        loss = np.sum(p**2)
+    """,
+    "a zero that no mask sends": """
+        w = var([0.0, 1.0])
+        r = np.sqrt(w)  # nan: The gradient that arrives there is 0, but 0 × inf is NaN. Keep the input above 0
+        loss = np.sum(np.where([True, False], np.cos(r), r))
+    """,
+    "a row that is masked whole": """
+        w = var([1.0, 2.0])
+        scores = np.where([False, False], w, -np.inf)
+        loss = np.sum(gw.softmax(scores + w) ** 2)  # nan: no row is masked whole
+    """,
+    "a mask's own infinity": """
+        w = var([1.0, 2.0])
+        scores = np.where([False, False], w, -np.inf) + w  # nan: The constant -inf on line 7
+        loss = np.sum(np.exp(scores - np.max(scores)))
+    """,
     "list of losses": """
         w = var([0.5, -1.0])
         parts = [(w[i] - 2) ** 2 for i in range(2)]
@@ -112,7 +142,7 @@ FAULTY = {
     """,
     "where hides sqrt": """
         x = var([4.0, 0.0])
-        root = np.sqrt(x)  # nan: element [1], sqrt on line 7 gets 0, where its slope is inf. where on line 8
+        root = np.sqrt(x)  # nan: slope inf in element [1], where it gets 0. The where on line 8
         loss = np.sum(np.where(x > 0, root, 0.0))
     """,
     "where hides a NaN": """
@@ -128,7 +158,7 @@ FAULTY = {
     "distance to itself": """
         x = var([[1.0, 2.0], [3.0, 5.0]])
         gaps = x[:, None] - x
-        lengths = np.sqrt(np.sum(gaps**2, -1))  # nan: slope is inf
+        lengths = np.sqrt(np.sum(gaps**2, -1))  # nan: has slope inf
         loss = np.sum(lengths)
     """,
     "NaN going forward": """
@@ -152,7 +182,7 @@ FAULTY = {
     """,
     "infinite slope": """
         w = var([0.0, 1.0])
-        root = np.sqrt(w)  # inf: slope is inf
+        root = np.sqrt(w)  # inf: has slope inf
         loss = np.sum(root)
     """,
     "overflow in half": """

@@ -88,6 +88,14 @@ def test_names_come_from_the_source():
     ]  # fmt: skip
 
 
+def test_layers_with_one_name_are_numbered_and_an_unpacked_array_has_none():
+    with gw.record():
+        layers = Model(), Model()
+        low, high = np.exp(np.stack([layer.weight for layer in layers]))
+    names = [node.name for node in gw.walk(low * high).nodes if node.name]
+    assert names == ["self.weight", "self.weight #2", "low", "high"]
+
+
 def test_a_span_counts_characters():
     é = variable(2.0)
     with gw.record():

@@ -8,18 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradwalk.diagnosis.evidence import Case, array
-from gradwalk.model import Finding, Node, Share
+from gradwalk.model import Finding, Node, Share, wording
 from gradwalk.model.values import first_index, index_text, number
 
 Test = Callable[[Any], Any]
 Index = tuple[int, ...]
 
 FIXES = {
-    "log": "Keep the input above 0, as in np.log(x + 1e-12). For a softmax, use gw.log_softmax or gw.cross_entropy.",
+    "log": "Keep the input above 0, as in np.log(x + 1e-12). A saturated sigmoid or softmax gives exactly 0 or 1: "
+    "use gw.cross_entropy or np.logaddexp on the scores.",
     "sqrt": "Keep the input above 0, as in np.sqrt(x + 1e-12). For a length, use np.linalg.norm.",
     "divide": "Keep the divisor away from 0, for example by adding 1e-12.",
     "exp": "Subtract the maximum first, or use gw.softmax, gw.logsumexp or gw.sigmoid.",
     "power": "Keep the base above 0, and the result within the dtype's range.",
+    "softmax": "Check that no row is masked whole: a row of nothing but -inf has no softmax.",
     "arcsin": "Clip the input to just inside -1 and 1.",
 }
 FIXES |= {"log2": FIXES["log"], "log10": FIXES["log"], "arccos": FIXES["arcsin"], "arctanh": FIXES["arcsin"]}
@@ -96,7 +98,7 @@ def _of_gradient(case: Case, node: Node, kind: str, known: dict[tuple[str, int],
             if at is not None and array(share.local)[at] == 0:
                 meeting = f"Then {case.op_at(user)} has slope 0, and 0 × inf is NaN."
         node = user
-    if kind == "nan" and test is np.isinf:
+    if kind == "nan" and test is np.isinf and story.text.startswith("Going back"):
         story = story._replace(text=f"{story.text} {meeting}")
     known.update({(kind, id): story for id in passed})
     return story
@@ -106,7 +108,9 @@ def _culprit(share: Share, upstream: np.ndarray, test: Test) -> Index:
     """An element of an elementwise step that shows the fault."""
     spoiled = np.broadcast_to(test(array(share.value)), upstream.shape)
     product = (array(share.local) * upstream).astype(upstream.dtype)
-    return first_index(next((m for m in (spoiled & test(product), spoiled & _is_odd(product)) if m.any()), spoiled))
+    odd = spoiled & _is_odd(product)
+    # An element that no mask hides goes first: repairing the mask would not repair it.
+    return first_index(next((m for m in (odd & (upstream != 0), odd & test(product), odd) if m.any()), spoiled))
 
 
 def _of_step(case: Case, user: Node, share: Share, at: Index | None) -> Story:
@@ -123,40 +127,39 @@ def _of_step(case: Case, user: Node, share: Share, at: Index | None) -> Story:
         return Story(user, text, "Its derivative may not exist here, as for repeated eigenvalues, or it overflows.")
 
     upstream, local = array(user.grad)[at], array(share.local)[at]
-    element = f"In element {index_text(at)}, " if at else ""
-    fix = FIXES.get(user.op, USUAL_FIX)
-    text = f"{element}{case.op_at(user)} gets {_operands(inputs, user, at)}, where its slope is {number(local)}."
+    element, op = f" in element {index_text(at)}" if at else "", case.op_at(user)
+    text = f"Going back, {op} has slope {number(local)}{element}, where it gets {_operands(inputs, user, at)}."
     if np.isfinite(local):
-        text = (
-            f"{text} Times the upstream {number(upstream)}, that is more than {case.full[share.source].dtype} can hold."
+        dtype = case.full[share.source].dtype
+        return Story(
+            user, f"{text} Times the upstream {number(upstream)}, that is more than {dtype} can hold.", USUAL_FIX
         )
-        fix = USUAL_FIX
-    elif hidden:
-        mask = _mask_over(case, user)
-        ignores = (
-            f"{case.op_at(mask)} leaves that element out and sends it 0" if mask else "The gradient that arrives is 0"
-        )
-        text = f"{text} {ignores}, but 0 × {number(abs(local))} is NaN."
-        if mask:
-            safe = "np.where(mask, x, 1.0)"
-            fix = (
-                f"Make the input safe before {user.op} sees it: replace x with {safe}, and keep the {mask.op} after it."
-            )
-    return Story(user, text, fix)
+    fix, product = FIXES.get(user.op, USUAL_FIX), f"0 × {number(abs(local))} is NaN"
+    mask = _mask_over(case, user, at) if hidden else None
+    if mask is None:
+        return Story(user, f"{text} The gradient that arrives there is 0, but {product}." if hidden else text, fix)
+    if mask.op != "multiply":
+        safe = f"np.where(condition, {_short_name(case, case.full[share.source])}, 1.0)"
+        fix = f"Give {user.op} a safe input, such as {safe}, and keep the {mask.op} after it."
+    return Story(user, f"{text} The {case.op_at(mask)} leaves that element out and sends it 0, but {product}.", fix)
 
 
-def _mask_over(case: Case, node: Node) -> Node | None:
-    """The nearest op on the way to the loss that turns a gradient into zeros."""
-    for _ in range(100):
-        senders = case.senders(node)
-        for user, share in senders:
-            if share.local is None and user.op in ("index", "assign", "max", "min"):
-                return user
-            if share.local is not None and np.any((array(share.local) == 0) & (array(user.grad) != 0)):
-                return user if user.op in ("where", "multiply", "maximum", "minimum", "clip", "relu") else None
-        if not senders:
-            break
-        node = senders[0][0]
+def _short_name(case: Case, node: Node) -> str:
+    shown = case.shown[node.id]
+    return shown.label if shown.label != shown.op else "input"
+
+
+def _mask_over(case: Case, node: Node, at: Index) -> Node | None:
+    """The op of the user's that sends this very element a zero. It is followed for as long as elements line up."""
+    while senders := case.senders(node):
+        user, share = senders[0]
+        if case.shown[user.id].op != user.op or any(other is not user for other, _ in senders):
+            return None
+        if share.local is None or user.shape != node.shape:
+            return user if user.op in ("index", "assign", "max", "min", "where") else None
+        if array(user.grad)[at] != 0:
+            return user if user.op in ("where", "multiply", "maximum", "minimum", "clip", "relu") else None
+        node = user
     return None
 
 
@@ -180,8 +183,11 @@ def _of_value(case: Case, node: Node, test: Test) -> Story:
         node, bad = source, nans if nans.any() and meeting is None else mask
 
     result = number(array(node.value)[at])
-    if not inputs:
-        text = f"{case.name(node)} already holds {result}{f' at {index_text(at)}' if at else ''} going forward."
+    if not inputs and node.op == "constant" and not node.shape:
+        text = f"The constant {result}{wording.located(case.shown, node)} gets through."
+        fix = "For a mask, use a large finite number such as -1e9, and check that no row is masked whole."
+    elif not inputs:
+        text = f"Going forward, {case.name(node)} already holds {result}{f' at {index_text(at)}' if at else ''}."
         fix = (
             "An earlier update may have put it there: run with --until nan."
             if node.is_variable
@@ -190,7 +196,7 @@ def _of_value(case: Case, node: Node, test: Test) -> Story:
     else:
         got = f" turns {_operands(inputs, node, at)} into " if lined_up else " gives "
         text = f"Going forward, {case.op_at(node)}{got}{result}{f' in element {index_text(at)}' if at else ''}."
-        fix = FIXES.get(node.op, USUAL_FIX)
+        fix = FIXES.get(case.shown[node.id].op) or FIXES.get(node.op, USUAL_FIX)
     if meeting is not None:
         forms = {"multiply": "0 × inf", "divide": "inf / inf", "subtract": "inf - inf", "add": "inf - inf"}
         text += f" Then {case.op_at(meeting)} makes NaN of it" + (

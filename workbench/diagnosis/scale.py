@@ -45,14 +45,19 @@ def find(case: Case) -> Iterator[Finding]:
         yield _finding(case, "vanishing", vanishing, worst, ways[worst.id].steps, ways[worst.id].least, fix)
     if exploding:
         worst = max(exploding, key=odd.__getitem__)
-        fix = "Start the weights smaller, scale the data, normalise between layers, or clip the gradient."
+        fix = "Lower the learning rate, start the weights smaller, scale the data, or clip the gradient."
         yield _finding(case, "exploding", exploding, worst, ways[worst.id].steps, ways[worst.id].most, fix)
 
 
 def _is_saturated(case: Case, way: Way) -> bool:
     """One tiny factor is usually a small error, which is good news. A flat activation under a large loss is not."""
     size, id = way.least
-    is_flat = size < math.log10(SMALL) and case.shown[id].op in (*wording.SATURATING, "softmax")
+    # A sigmoid that is spelled out as 1 / (1 + exp(-z)) is flat in its exp, or in its division by a huge exp.
+    op = case.shown[id].op
+    is_activation = op in (*wording.SATURATING, "softmax", "exp") or (
+        op == "divide" and case.shown[way.most[1]].op == "exp"
+    )
+    is_flat = is_activation and size < math.log10(SMALL) and way.total < math.log10(SMALL)
     return is_flat and magnitude(case.loss.value) > UNFINISHED_LOSS
 
 

@@ -33,6 +33,10 @@ def _trace_zero(case: Case, node: Node) -> tuple[Node, str, str]:
     """Go towards the loss until a gradient that is not zero turns up."""
     while senders := case.senders(node):
         if any(np.any(array(share.value)) for _, share in senders):
+            outer = case.shown[senders[0][0].id]
+            if outer.op in ("softmax", "log_softmax", "cross_entropy") and case.shown[node.id] is outer:
+                clause = f"the result of {case.op_at(outer)} does not change with its input"
+                return outer, clause, "Check its axis: over an axis of length 1, a softmax is always 1."
             clause = f"the shares that reach {case.name(node)} cancel exactly"
             return senders[0][0], clause, "The loss may not depend on it at all, as in x - x, or this is its minimum."
         for user, share in senders:
@@ -70,6 +74,9 @@ def _blocked_at(case: Case, user: Node, share: Share) -> tuple[Node, str, str]:
     if user.op in wording.SATURATING or user.op == "exp":
         clause = f"{op} is saturated: its input is {value}, where its slope rounds to 0"
         return user, clause, "Scale the inputs or the starting weights down."
+    if user.op == "multiply" and others and others[0].dtype == "bool" and not np.any(array(others[0].value)):
+        clause = f"{op} multiplies it by the mask {case.name(others[0])}, which is false everywhere, like a dead ReLU"
+        return user, clause, "Start from other weights, or check the condition."
     if user.op in ("multiply", "matmul") and others and not np.any(array(others[0].value)):
         clause = f"{op} multiplies it by {case.name(others[0])}, which is all zeros"
         return user, clause, "If those are weights, start them from small random numbers."

@@ -22,7 +22,7 @@ class Span(NamedTuple):
     end_column: int
 
 
-@dataclasses.dataclass(frozen=True, eq=False, slots=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Node:
     id: int  # Larger than that of any input, and the same however the graph is folded.
     op: str
@@ -78,7 +78,7 @@ def _shortened(expression: str) -> str:
     return re.sub(r"(?<![\w.])(np|gw)\.(?!array|asarray)", "", text)
 
 
-@dataclasses.dataclass(frozen=True, eq=False, slots=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Share:
     """What one step hands to one of its inputs.
 
@@ -95,7 +95,7 @@ class Share:
     total: Value  # The running sum at `source`, this share included.
 
 
-@dataclasses.dataclass(frozen=True, eq=False, slots=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Step:
     """One live node's turn in the backward pass. Its `grad` is the upstream gradient. A variable has no shares."""
 
@@ -111,7 +111,7 @@ class Edge(NamedTuple):
     kind: Literal["live", "stop", "dead", "constant"]
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(frozen=True)
 class Group:
     """Nodes that can fold into one: a composite such as `np.mean`, a function call, a loop, or part of one."""
 
@@ -123,7 +123,7 @@ class Group:
     size: int  # How many nodes it holds, at any depth, constants aside.
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(frozen=True)
 class Finding:
     """Something wrong with a gradient. `node` is the one to look at, and `line` is where the cause is."""
 

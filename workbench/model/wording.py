@@ -94,7 +94,7 @@ def fix(cut: Node, reason: str | None) -> str:
         return "To train it, use a soft step such as gw.sigmoid(a - b)."
     if reason == "detached":
         undo = "remove the detach" if cut.op == "detach" else "move that line out of the no_grad block"
-        return f"If it should learn, {undo}. If not, make it with requires_grad=False."
+        return f"If it should learn, {undo}. If another loss trains it, all is well."
     if cut.op in ("power", "matrix_power"):
         return "Check the exponent."
     if reason == "int_dtype":

@@ -11,7 +11,7 @@ from gradwalk import model
 from gradwalk.engine.node import Node, Variable
 from gradwalk.engine.op import ESCAPE
 from gradwalk.recorder.grouping import find_groups
-from gradwalk.recorder.naming import EACH, Reader
+from gradwalk.recorder.naming import EACH, Reader, Reading
 from gradwalk.recorder.survey import Survey
 
 
@@ -84,15 +84,26 @@ class Describer:
         name = outermost.name
         if isinstance(node, Variable):  # In `w = init(3)`, this line says more than the one inside `init`.
             reading = outermost
-        if reading.unpacked or (name and EACH in name):
-            turn = self._turns[node.place]
-            self._turns[node.place] += 1
-            if reading.unpacked and node.call and node.serial in node.call.outputs:
-                turn = node.call.outputs.index(node.serial)
-            name = reading.unpacked[turn % len(reading.unpacked)] if reading.unpacked else name
-            name = name and name.replace(EACH, f"[{turn}]", 1).replace(EACH, "")
+        name = self._one_of_several(node, reading, name)
+        if name and node in self._variables and node not in self.survey.retired:
+            self._turns[name] += 1  # Each layer of a model calls its weights `self.w`.
+            name = name if self._turns[name] == 1 else f"{name} #{self._turns[name]}"
         expression = None if isinstance(node, Variable) else reading.expression
         return {"span": reading.span, "name": name, "expression": expression}
+
+    def _one_of_several(self, node: Node, reading: Reading, name: str | None) -> str | None:
+        """The name of one result of `a, b = …`, or of one item of a comprehension."""
+        if not reading.unpacked and not (name and EACH in name):
+            return name
+        assert node.place
+        turn = self._turns[node.place]
+        self._turns[node.place] += 1
+        if not reading.unpacked:
+            return name and name.replace(EACH, f"[{turn}]", 1).replace(EACH, "")
+        if node.call and len(node.call.outputs) == len(reading.unpacked):
+            return reading.unpacked[node.call.outputs.index(node.serial)]
+        is_whole = reading.expression is not None and not reading.loops  # The array that is about to be unpacked.
+        return None if is_whole else reading.unpacked[turn % len(reading.unpacked)]
 
     def _is_part_of_expression(self, node: Node) -> bool:
         """Whether the user's expression goes on after this node, as inside a composite or Python's `sum`."""

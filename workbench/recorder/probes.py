@@ -54,7 +54,7 @@ def _rebound(survey: Survey, nodes: Described) -> dict[int, int]:
         if variable is None or variable.place is None or node.place is None or nodes[variable].id in found:
             continue
         name, is_dropped = nodes[variable].name, variable in survey.dropped
-        takes_name = name and described.name == name and not variable.params["name"]
+        takes_name = name and described.name == name.partition(" #")[0] and not variable.params["name"]
         in_same_breath = (
             not name and described.name and node.place.line == variable.place.line and node is not survey.query.output
         )

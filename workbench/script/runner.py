@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import gc
 import linecache
 import os
 import pickle
@@ -105,6 +106,7 @@ class Runner:
 
     def answer(self, survey: Survey) -> None:
         query = survey.query
+        gc.disable()  # The script is over, and searching a large walk for garbage would double the time to build it.
         try:
             if self.task == "loss":
                 result: Any = float(np.sum(np.asarray(query.output.value, float) * query.seed))

@@ -12,7 +12,7 @@ from op_samples.compare import assert_gradients_match, assert_same, quietly
 from op_samples.kernels import every_expression, every_sum, instructions, launches
 
 import gradwalk as gw
-from gradwalk.engine.backends.budget import MOST_COMPILED_OPS
+from gradwalk.engine.backends.budget import MOST_COMPILED_LINES
 from gradwalk.engine.op import PRIMITIVES
 
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.3, -2.5, 3.0, 1e-30, 800.0, -800.0]
@@ -157,7 +157,7 @@ def test_a_long_graph_of_single_numbers_runs_from_a_table():
 
 def test_a_long_graph_of_arrays_compiles_a_bounded_part():
     result, launched = launches(gw.jit(wander, device="cuda"), random(3))
-    assert 0 < sum(len(kernel.body.loop.nodes) for kernel in launched) <= MOST_COMPILED_OPS < 3000
+    assert 0 < sum(len(kernel.body.loop.nodes) for kernel in launched) <= MOST_COMPILED_LINES < 3000
     assert_same([result], [wander(random(3))])
 
 

@@ -1,4 +1,5 @@
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -44,6 +45,19 @@ def test_results_share_memory_with_nothing():
     arrays = [x, *function(x), *function(x)]
     assert not any(np.shares_memory(a, b) for i, a in enumerate(arrays) for b in arrays[:i])
     assert all(array.flags.writeable for array in arrays)
+
+
+def test_an_update_that_the_caller_cannot_see_warns():
+    def step(params):
+        params["w"] -= 1
+        return np.sum(params["w"])
+
+    params = {"w": np.ones(2)}
+    with pytest.warns(UserWarning, match=f"line {step.__code__.co_firstlineno + 1}: .*Return the new value"):
+        assert gw.jit(step)(params) == 0
+    with warnings.catch_warnings(action="error"):
+        assert gw.jit(lambda params: (step(params), params))(params)[1]["w"].tolist() == [0, 0]
+    assert params["w"].tolist() == [1, 1]
 
 
 def test_a_captured_array_is_frozen():

@@ -72,8 +72,14 @@ class Op:
     def promote(self, node: Node, operands: list[Array]) -> list[Array]:
         """Give a rule one dtype to work in. Otherwise `np.log(2)` would turn a float32 rule into a float64 one."""
         dtype = working_dtype(node.dtype)
-        ready, number = dtype.type, node.dtype.type
-        return [x if type(x) is ready else cast(number(x) if type(x) in (int, float) else x, dtype) for x in operands]
+        return [x if type(x) is dtype.type else cast(_as_seen_by(node, x), dtype) for x in operands]
+
+
+def _as_seen_by(node: Node, x: Array) -> Array:
+    """A Python number was rounded to the op's dtype going forward. Unrounded, it would miss a tie."""
+    if type(x) in (int, float):
+        return node.dtype.type(x)
+    return cast(x, node.dtype) if hasattr(x, "node") and x.node.weak else x
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Make nodes. Every op that a Tensor performs passes through `record_op`."""
+"""Make nodes. Apart from one short cut in operators.py, every op on a Tensor passes through `record_op`."""
 
 from __future__ import annotations
 

@@ -14,6 +14,7 @@ from textual.geometry import Size
 from textual.screen import Screen
 
 from gradwalk.model import Walk
+from gradwalk.model.wording import printable
 from gradwalk.script.source import Source
 from gradwalk.tui import bars, moves, theme
 from gradwalk.tui.graph_pane import GraphPane
@@ -25,7 +26,6 @@ from gradwalk.tui.scene import Scene
 from gradwalk.tui.source_pane import SourcePane
 from gradwalk.tui.stage import Mode
 from gradwalk.tui.step_page import step_page
-from gradwalk.tui.text import printable
 from gradwalk.tui.why_page import has_little_to_say, problem_page, verdict_page, why_page
 
 SECONDS_PER_STEP = 1.2

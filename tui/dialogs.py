@@ -13,8 +13,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Label
 
 from gradwalk import GradwalkError
+from gradwalk.model.wording import printable
 from gradwalk.tui.pane import Page, TextPane
-from gradwalk.tui.text import printable
 
 Answer = TypeVar("Answer")
 

@@ -15,12 +15,13 @@ from textual.geometry import Size
 from gradwalk import GradwalkError
 from gradwalk.model import Node
 from gradwalk.model.values import first_index, index_text, number
+from gradwalk.model.wording import printable
 from gradwalk.script.expression import from_line, parse_value
 from gradwalk.script.source import KernelText, Nudge, Source
 from gradwalk.tui.dialogs import Form, Reader
 from gradwalk.tui.pane import Page
 from gradwalk.tui.scene import Scene
-from gradwalk.tui.text import beside, line, printable, verbatim, wrapped
+from gradwalk.tui.text import beside, line, verbatim, wrapped
 
 if TYPE_CHECKING:
     from gradwalk.tui.app import WalkApp

@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from gradwalk.model.wording import printable
+
 Part = str | Text | tuple[str, str]  # A tuple is text with the name of its style, from theme.py.
 
-# What a terminal would obey instead of showing: control codes, lone surrogates, line and direction marks.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
 _MEASURER = Console()
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with each control character spelled as Python spells it."""
-    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def line(*parts: Part) -> Text:

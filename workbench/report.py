@@ -13,7 +13,7 @@ MOST_ROWS = 60
 
 
 def report(walk: Walk) -> str:
-    return "\n".join(_lines(walk)) + "\n"
+    return "".join(wording.printable(line) + "\n" for line in _lines(walk))
 
 
 def _lines(walk: Walk) -> Iterator[str]:
@@ -48,7 +48,8 @@ def _shown(node: Node) -> str:
 
 
 def _place(node: Node) -> str:
-    return f"{node.op}, line {node.line}" if node.line else node.op
+    parts = [node.op] * (node.op != node.label) + [f"line {node.line}"] * bool(node.line)
+    return ", ".join(parts) or node.op
 
 
 def _variable(graph: Graph, node: Node) -> tuple[str, ...]:

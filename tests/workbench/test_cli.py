@@ -111,6 +111,13 @@ def test_choosing_a_call(tmp_path, choice, value, kinds):
     assert isinstance(nodes["w"]["grad"], str) == bool(kinds)
 
 
+def test_names_show_as_typed_and_control_characters_as_text(tmp_path):
+    name = '"a" [b] <b>\\N 重み'
+    path = write_script(tmp_path, f"gw.tensor(1.0, requires_grad=True, name={name + chr(27)!r}).backward()")
+    assert f"reaches {name}\\x1b\n" in gradwalk("explain", path, env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert name + chr(27) in explained(path)[1]
+
+
 def test_an_expression():
     _, nodes = explained("-e", "-floor(x) * y", "x=2.5", "y=3")
     assert (nodes["x"]["reason"], nodes["y"]["grad"], nodes["y"]["dtype"]) == ("zero_tangent", -2, "float64")

@@ -13,9 +13,9 @@ from typing import Any
 from gradwalk.export.captions import caption
 from gradwalk.export.figure import Figure
 from gradwalk.export.pictures import pictures
-from gradwalk.export.text import visible
 from gradwalk.export.view import View
 from gradwalk.model import Node, wording
+from gradwalk.model.wording import printable
 
 HERE = Path(__file__).parent
 MOST_EQUATIONS = 12
@@ -34,13 +34,13 @@ def page(view: View) -> bytes:
         "frames": frames,
         "nodes": {f"n{node.id}": _about(view, node) for node in view.graph.nodes},
         "sources": [
-            {"name": visible(os.path.basename(file)), "lines": re.split(r"\r\n?|\n", text.rstrip())}
+            {"name": printable(os.path.basename(file)), "lines": re.split(r"\r\n?|\n", text.rstrip())}
             for file, text in view.walk.sources.items()
         ],
     }
     template = string.Template((HERE / "page.html").read_text(encoding="utf-8"))
     return template.substitute(
-        title=html.escape(visible(view.title)),
+        title=html.escape(printable(view.title)),
         style=(HERE / "page.css").read_text(encoding="utf-8"),
         script=(HERE / "page.js").read_text(encoding="utf-8"),
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),  # No `</script>` can end it early.
@@ -56,9 +56,9 @@ def _pieces(svg: str) -> list[str]:
 def _words(view: View, step: int | None) -> dict[str, Any]:
     heading, equations, notes = caption(view, step, MOST_EQUATIONS)
     return {
-        "heading": visible(heading),
-        "equations": [[[visible(text) for text in term] for term in terms] for terms in equations],
-        "notes": [visible(note) for note in notes],
+        "heading": printable(heading),
+        "equations": [[[printable(text) for text in term] for term in terms] for terms in equations],
+        "notes": [printable(note) for note in notes],
         "node": _focus(view) if step is None else f"n{view.steps[step].id}",
     }
 
@@ -78,5 +78,5 @@ def _about(view: View, node: Node) -> dict[str, Any]:
     about: dict[str, Any] = {"span": span, "frame": view.turns[node.id] + 1 if node.id in view.turns else None}
     if view.kind != "backward":
         why = wording.explain(view.graph, node, view.walk.findings)
-        about |= {"question": visible(why.question), "answer": visible(f"{why.text} {why.fix}".strip())}
+        about |= {"question": printable(why.question), "answer": printable(f"{why.text} {why.fix}".strip())}
     return about

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from PIL import ImageFont
 
 from gradwalk.export.style import INK
+from gradwalk.model.wording import printable
 
 FONTS = Path(__file__).parent / "fonts"
 PADDING = 2
-UNSEEN = ("Cc", "Cs", "Zl", "Zp")  # The Unicode categories of controls, lone surrogates and line breaks.
 
 
 class Size(NamedTuple):
@@ -32,7 +32,7 @@ class Line(NamedTuple):
 
     def wrapped(self, columns: int, most: int = 4) -> list[Line]:
         """This line as up to `most` lines of `columns` characters."""
-        rows = textwrap.wrap(visible(self.text), columns, max_lines=most, placeholder=" …", break_on_hyphens=False)
+        rows = textwrap.wrap(printable(self.text), columns, max_lines=most, placeholder=" …", break_on_hyphens=False)
         return [self._replace(text=row) for row in rows]
 
     def balanced(self, columns: int, most: int = 4) -> list[Line]:
@@ -40,11 +40,6 @@ class Line(NamedTuple):
         rows = self.wrapped(columns, most)
         even = self.wrapped(min(columns, len(self.text) // max(len(rows), 1) + 10), most + 1)
         return even if len(even) == len(rows) else rows
-
-
-def visible(text: str) -> str:
-    """`text` with each character that cannot be drawn spelled as in Python: a bell becomes `\\x07`."""
-    return "".join(ascii(x)[1:-1] if unicodedata.category(x) in UNSEEN or x in "\ufffe\uffff" else x for x in text)
 
 
 def measure(lines: Sequence[Line]) -> Size:
@@ -66,14 +61,14 @@ def label(lines: Sequence[Line]) -> str:
 
 def _markup(line: Line) -> str:
     # Graphviz reads \N as the node's name even here, and fails on a lone ] or on no text at all.
-    text = html.escape(visible(line.text)).replace("\\", "\\\\").replace("]", "&#93;") or " "
+    text = html.escape(printable(line.text)).replace("\\", "\\\\").replace("]", "&#93;") or " "
     return f'<font point-size="{line.size}" color="{line.colour}">{f"<b>{text}</b>" if line.bold else text}</font>'
 
 
 @functools.lru_cache(maxsize=8192)
 def _ems(text: str, bold: bool) -> float:
     """The width of `text` at size 1. Chinese, Japanese and Korean letters come from other fonts, and are square."""
-    text = visible(text)
+    text = printable(text)
     narrow = "".join(x for x in text if unicodedata.east_asian_width(x) not in "WF")
     return 1.02 * _font(bold).getlength(narrow) / 100 + 1.1 * (len(text) - len(narrow))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import dataclasses
 import os
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,8 @@ from gradwalk.model.values import first_index, number
 
 MARKS = {"live": "●", "cut": "✗", "pruned": "○", "constant": "·"}
 COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
+# What a terminal or a page would obey, or refuse, instead of showing: controls, surrogates, line and direction marks.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 SATURATING = {"tanh", "sigmoid", "arctan"}
 
 
@@ -23,6 +26,11 @@ class Explanation:
     text: str
     fix: str = ""
     path: tuple[int, ...] = ()  # One way from the node towards the loss: through the cut to blame, if it is pruned.
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with each control character spelled as Python spells it."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def verdict(node: Node) -> str:

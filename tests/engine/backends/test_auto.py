@@ -74,3 +74,10 @@ def test_graphs_that_differ_a_little_each_get_their_own_gradient(twins):
             found = gradient(*args)
         with gw.backend("numpy"):
             np.testing.assert_allclose(found, gradient(*args))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_a_tie_with_a_python_number_is_a_tie_when_the_number_is_an_argument(dtype):
+    gradient, x = gw.grad(lambda x, low: np.sum(np.maximum(x, low))), np.array([0.1], dtype)
+    with gw.backend("numba"):
+        assert gradient(x, 0.1) == gw.jit(gradient)(x, 0.1) == 0.5

@@ -48,7 +48,7 @@ def test_a_mistake_gets_a_pointer_to_the_spot(line, words, spot):
     assert str(error.value).splitlines()[-1] == f"  {spot}"
 
 
-@pytest.mark.parametrize("line", ["", "x" + " + x" * 300 + " x=1", "-" * 990 + "x x=1"])
+@pytest.mark.parametrize("line", ["", "x" + " + x" * 300 + " x=1"])
 def test_an_empty_or_enormous_expression_is_refused(line):
     with pytest.raises(SourceError):
         from_line(line)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import CONSTANT, Array, cast, working_dtype
+from gradwalk.engine.op import Array, cast, is_number, working_dtype
 from gradwalk.engine.prune import Pruning
 from gradwalk.engine.scope import scoped
 from gradwalk.engine.tensor import Tensor, to_node
@@ -28,7 +28,7 @@ as_value: Callable[[Node], Array] = attrgetter("value")
 
 def as_tensor(node: Node) -> Array:
     """A node as an operand of a rule that builds a graph. A plain number stays one, so that `2 - 1` is folded."""
-    return node.value if node.op is CONSTANT and node.shape == () and node.device == "cpu" else Tensor(node)
+    return node.value if is_number(node) else Tensor(node)
 
 
 def pull_back(

@@ -7,7 +7,7 @@ from typing import Any
 from gradwalk.engine.backends.program import Program
 from gradwalk.engine.errors import GradwalkError, at_line
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import CONSTANT, ESCAPE, Op
+from gradwalk.engine.op import ESCAPE, Op, is_number
 from gradwalk.engine.ops.elementwise import POWER
 from gradwalk.engine.ops.movement import TO
 
@@ -34,5 +34,5 @@ def run_on_device(node: Node) -> Any:
     if node.op is ESCAPE:
         return node.inputs[0].value
     # A number is an argument, so that a new one needs no new kernel. An exponent is worth building in.
-    arguments = [x for x in dict.fromkeys(node.inputs) if not (node.op is POWER and x.op is CONSTANT and not x.shape)]
+    arguments = [x for x in dict.fromkeys(node.inputs) if not (node.op is POWER and is_number(x))]
     return Program([node], "cuda", arguments).run([source.value for source in arguments])[0]

@@ -14,7 +14,7 @@ from gradwalk.engine.backends.program import Program
 from gradwalk.engine.backends.simplify import spelled
 from gradwalk.engine.backward import as_value, pull_back
 from gradwalk.engine.node import Node, next_serial
-from gradwalk.engine.op import ARGUMENT, CONSTANT, VARIABLE, Elementwise
+from gradwalk.engine.op import ARGUMENT, CONSTANT, VARIABLE, Elementwise, is_number
 from gradwalk.engine.ops.elementwise import POWER
 from gradwalk.engine.prune import Pruning
 from gradwalk.engine.scope import current, scoped
@@ -97,13 +97,9 @@ def _structure(pruning: Pruning, marked: list[Collection[Node]]) -> Hashable:
     wiring = tuple(map(len, inputs)), tuple(map(position.get, itertools.chain.from_iterable(inputs)))
     columns = [tuple(map(attrgetter(name), order)) for name in ("op", "shape", "dtype", "cut", "weak", "device")]
     settings = [(position[x], spelled(x.params)) for x in order if x.params and x.op not in (VARIABLE, CONSTANT)]
-    exponents = [repr(x.value) if _is_number(x) else "" for node in order if node.op is POWER for x in node.inputs]
+    exponents = [repr(x.value) if is_number(x) else "" for node in order if node.op is POWER for x in node.inputs]
     marks = [tuple(map(position.get, nodes)) for nodes in marked]
     return wiring, *columns, tuple(settings), tuple(exponents), *marks
-
-
-def _is_number(node: Node) -> bool:
-    return node.op is CONSTANT and node.shape == () and node.device == "cpu"
 
 
 def _compile(
@@ -121,7 +117,7 @@ def _compile(
 
     def operand(node: Node) -> Any:
         rule_of = current().origin
-        return node.value if rule_of and rule_of.op is POWER and _is_number(node) else Tensor(node)
+        return node.value if rule_of and rule_of.op is POWER and is_number(node) else Tensor(node)
 
     starts = {node: Node(ARGUMENT, (), {}, node.shape, node.dtype, device=node.device) for node in seeds}
     with scoped(deferred=True, tape=None, no_grad=False), np.errstate(all="ignore"):

@@ -167,3 +167,8 @@ VARIABLE = Linear(
 )
 ESCAPE = Op("escape", _keep, infer=like_first, cut="escaped")
 DETACH = Op("detach", _keep, infer=like_first, cut="detached")
+
+
+def is_number(node: Node) -> bool:
+    """Whether `node` is a single constant on the host, which a rule or a kernel may build in."""
+    return node.op is CONSTANT and node.shape == () and node.device == "cpu"

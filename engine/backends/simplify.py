@@ -13,7 +13,7 @@ import numpy as np
 
 from gradwalk.engine.backends.reference import NumPyCall
 from gradwalk.engine.node import Node, ancestors
-from gradwalk.engine.op import ARGUMENT, CONSTANT, DETACH, UFUNCS, VARIABLE, Elementwise, Op
+from gradwalk.engine.op import ARGUMENT, CONSTANT, DETACH, UFUNCS, VARIABLE, Elementwise, Op, is_number
 from gradwalk.engine.ops.elementwise import ASTYPE
 from gradwalk.engine.ops.linalg import MATMUL
 from gradwalk.engine.ops.movement import BROADCAST, CONTIGUOUS, COPY, RESHAPE, TO
@@ -34,7 +34,7 @@ def simplify(outputs: Sequence[Node], arguments: Sequence[Node]) -> dict[Node, N
         if node.value is None:
             copy = _rewrite(node, tuple(copies[source] for source in node.inputs))
         else:
-            copy = _leaf(node, node.value, is_number=node.op is CONSTANT and node.shape == () and node.device == "cpu")
+            copy = _leaf(node, node.value, as_literal=is_number(node))
         copies[node] = seen.setdefault(_identity(copy), copy)
     return copies
 
@@ -64,12 +64,12 @@ def _rewrite(node: Node, inputs: tuple[Node, ...]) -> Node:
     copy = Node(node.op, inputs, node.params, node.shape, node.dtype, place=node.place, weak=node.weak)
     if node.shape == () and all(x.op is CONSTANT for x in inputs):
         with np.errstate(all="ignore"):
-            return _leaf(node, NumPyCall(copy)([x.value for x in inputs])[0], is_number=True)
+            return _leaf(node, NumPyCall(copy)([x.value for x in inputs])[0], as_literal=True)
     return copy
 
 
-def _leaf(node: Node, value: Any, is_number: bool) -> Node:
-    return Node(CONSTANT if is_number else CAPTURED, (), {}, node.shape, node.dtype, value, weak=node.weak)
+def _leaf(node: Node, value: Any, as_literal: bool) -> Node:
+    return Node(CONSTANT if as_literal else CAPTURED, (), {}, node.shape, node.dtype, value, weak=node.weak)
 
 
 def _identity(node: Node) -> Hashable:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import CONSTANT, ZERO, Array, Elementwise, Op, Rule, cast, define
+from gradwalk.engine.op import ZERO, Array, Elementwise, Op, Rule, cast, define, is_number
 
 LN2, LN10, DEGREE = math.log(2), math.log(10), math.pi / 180
 
@@ -95,12 +95,12 @@ class Power(Elementwise):
     def is_flat(self, node: Node, position: int) -> bool:
         """`x ** 0` is 1 for every x."""
         exponent = node.inputs[1]
-        return position == 0 and exponent.op is CONSTANT and exponent.shape == () and bool(exponent.value == 0)
+        return position == 0 and is_number(exponent) and bool(exponent.value == 0)
 
     def expression(self, node: Node) -> str | None:
         """A general power costs as much as dozens of products."""
         exponent = node.inputs[1]
-        if exponent.op is CONSTANT and exponent.shape == () and exponent.value in (1, 2, 3, 4):
+        if is_number(exponent) and exponent.value in (1, 2, 3, 4):
             return " * ".join(["{0}"] * int(exponent.value))
         return self.kernel
 

@@ -15,7 +15,7 @@ from gradwalk.engine.backends.program import Program
 from gradwalk.engine.devices import check_device
 from gradwalk.engine.errors import GradwalkError, at_line
 from gradwalk.engine.node import Node, ancestors, by_age, next_serial
-from gradwalk.engine.op import ARGUMENT, CONSTANT
+from gradwalk.engine.op import ARGUMENT
 from gradwalk.engine.places import here
 from gradwalk.engine.recording import check_dtype, refuse_captured
 from gradwalk.engine.scope import Scope, current, entered
@@ -121,8 +121,7 @@ class Trace:
         for position in self.to_copy:
             results[position] = np.array(results[position])[()]
         for position in self.on_device:
-            value = results[position]
-            results[position] = Tensor(Node(CONSTANT, (), {}, value.shape, value.dtype, value, device="cuda"))
+            results[position] = deliver(results[position], nested=False)
         return self.assemble(results)
 
 

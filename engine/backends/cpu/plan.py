@@ -18,7 +18,6 @@ from gradwalk.engine.ops.linalg import MATMUL
 ABILITIES = Abilities()
 NEGLIGIBLE = 1 / 200  # A loop this much smaller than the largest would never repay its compiling.
 SHORTEST_TAPE = 30  # Fewer ops on single numbers are left to NumPy.
-THREADED_PRODUCT = 64**3  # BLAS starts threads of its own from about this many multiplications.
 
 
 def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Any], list[Node]]:
@@ -27,7 +26,7 @@ def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Any], list[N
         return [one_call.OneCall(nodes, outputs)], outputs
 
     # Our threads and BLAS's would fight over the same cores, at several times the cost of either alone.
-    has_blas_threads = any(x.op is MATMUL and x.size * x.inputs[0].shape[-1] >= THREADED_PRODUCT for x in nodes)
+    has_blas_threads = any(x.op is MATMUL and x.size * x.inputs[0].shape[-1] >= one_call.LARGEST_PRODUCT for x in nodes)
     instructions: list[Any] = []
     for part in fuse(nodes, outputs, ABILITIES):
         if not isinstance(part, Loop):

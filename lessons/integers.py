@@ -1,42 +1,56 @@
-"""Integers cut the walk: why a router that uses argmax never learns.
+"""Integers cut the walk
 
-Run it with `python -m gradwalk.lessons.integers`, or step through it with `gradwalk lesson integers`.
+Why a router that uses argmax never learns, and what a cast does to a gradient.
 """
+
+from types import ModuleType
 
 import numpy as np
 import gradwalk as gw
+from gradwalk import Array
 
-# Two experts each give an answer. A router scores them, and the best score wins.
-answers = gw.tensor([1.0, 4.0], requires_grad=True)
-scores = gw.tensor([0.6, 0.4], requires_grad=True)
+lesson = gw.Lesson(__doc__)
+scores, answers = np.array([0.6, 0.4]), np.array([1.0, 4.0])
 target = 3.5
 
-winner = np.argmax(scores)
-loss = (answers[winner] - target) ** 2
-loss.backward()
 
-print(f"The router picks expert {winner}, who answers {answers[winner]:g}. The target is {target:g}.")
-print(f"The loss, the squared miss, is {loss:g}. The other expert would have done better.")
-print("\nA gradient says how fast the loss changes when you nudge a number.")
-print("Predict: which gets one, answers or scores?\n")
-print(f"  answers.grad = {answers.grad.numpy()}")
-print(f"  scores.grad  = {scores.grad}")
+def routed(scores: Array, answers: Array) -> Array:
+    winner = np.argmax(scores)
+    return (answers[winner] - target) ** 2
 
-# Test that by hand.
-nudge = np.array([0.0, 0.01])
-nudged_loss = (answers[np.argmax(scores + nudge)] - target) ** 2
-print(f"\nRaise the second score by {nudge[1]} and the loss is {nudged_loss:g}: it moved by {nudged_loss - loss:g}.")
-print("argmax returns a position, which is an integer. An integer cannot change by a little, so it has no slope.")
-print("The backward pass stops there, and everything behind it is pruned.")
 
-# The repair: let every expert speak, weighted by its score.
-weights = gw.softmax(scores)
-soft_loss = (np.sum(weights * answers) - target) ** 2
-soft_loss.backward()
-
-print(f"\nsoftmax turns the scores into weights that add up to 1: {weights.numpy().round(3)}.")
-print("Weights are floats, so the gradient gets through:\n")
-print(f"  scores.grad  = {scores.grad.numpy().round(3)}")
-print(
-    f"\nIt is negative for expert {np.argmin(scores.grad)}: raising that score lowers the loss. The router can learn."
+lesson.page("A router")
+lesson.say(f"""
+    Two experts answer {lesson.brief(answers)}, and the target is {target}. A router gives them the scores
+    {lesson.brief(scores)}. `np.argmax` returns the position of the best score, and only that expert is heard.
+""")
+lesson.code(routed)
+walk = gw.walk(routed, scores, answers)
+lesson.predict(
+    "Which of the two inputs gets a gradient?",
+    " and ".join(name for name in ("scores", "answers") if walk.find(name).grad is not None),
+    "A small nudge to a score leaves the winner as it is, so the loss does not move.",
+    choices=["scores", "answers", "scores and answers"],
 )
+lesson.show(routed, scores, answers, caption="argmax cuts the walk before it reaches scores")
+
+
+@lesson.task(
+    "Revive the router",
+    "Change `route` so that the scores get a gradient.",
+    start="""
+        def route(scores, answers):
+            return answers[np.argmax(scores)]
+    """,
+    hints=["Which function turns scores into weights that add up to 1?", "Multiply the answers by gw.softmax(scores)."],
+    solution="""
+        def route(scores, answers):
+            return np.sum(gw.softmax(scores) * answers)
+    """,
+    explanation="Weights are floats, so a nudge to a score moves the result.",
+)
+def router(work: ModuleType) -> None:
+    walk = lesson.show(work.route, scores, answers, caption="Your router")
+    assert walk.find("scores").grad is not None, walk.why("scores")
+    weights = np.exp(scores) / np.exp(scores).sum()
+    lesson.expect("route's result", work.route(scores, answers), weights @ answers)

@@ -2,12 +2,23 @@
 
 import os
 import shutil
+import uuid
+
+import pytest
 
 if not shutil.which("nvidia-smi"):
     os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "1")
 
 # The tests' kernels stay out of the user's cache, and are still there for the next run.
 os.environ.setdefault("GRADWALK_CACHE_DIR", os.path.join(os.path.dirname(__file__), "..", "build", "kernels"))
+
+
+@pytest.fixture(autouse=True)
+def progress_file(tmp_path_factory, monkeypatch):
+    """No test reads or writes the progress of whoever runs it."""
+    path = tmp_path_factory.getbasetemp() / f"progress-{uuid.uuid4().hex}" / "progress.json"
+    monkeypatch.setenv("GRADWALK_PROGRESS", str(path))
+    return path
 
 
 def pytest_addoption(parser):

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 # ruff: noqa: F403, F405
 __all__ = [
-    "BackendError", "GradientWarning", "GradwalkError", "HostFallbackWarning", "JitError", "NoTangent",
-    "NotDifferentiableError", "SparseGrad", "Tensor", "Walk", "ZeroTangent", "addcmul", "assert_gradients", "backend",
-    "check_grads", "conv2d", "cross_entropy", "custom_vjp", "embedding", "grad", "hessian", "index_add", "jacobian",
-    "jit", "jvp", "lerp", "load_walk", "log_softmax", "logsumexp", "no_grad", "record", "relu", "sigmoid", "softmax",
-    "stop_gradient", "tensor", "value_and_grad", "vjp", "walk",
+    "Array", "BackendError", "GradientWarning", "GradwalkError", "HostFallbackWarning", "JitError", "Lesson",
+    "NoTangent", "NotDifferentiableError", "SparseGrad", "Tensor", "Walk", "ZeroTangent", "addcmul", "assert_gradients",
+    "backend", "check_grads", "conv2d", "cross_entropy", "custom_vjp", "embedding", "grad", "hessian", "index_add",
+    "jacobian", "jit", "jvp", "lerp", "load_walk", "log_softmax", "logsumexp", "no_grad", "record", "relu", "sigmoid",
+    "softmax", "stop_gradient", "tensor", "value_and_grad", "vjp", "walk",
 ]  # fmt: skip
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 
+from gradwalk.course.lesson import Lesson
 from gradwalk.engine.errors import (
     BackendError,
     GradientWarning,
@@ -23,6 +24,7 @@ from gradwalk.engine.functions.neural import (
     sigmoid,
     softmax,
 )
+from gradwalk.engine.op import Array
 from gradwalk.engine.scope import backend, no_grad
 from gradwalk.engine.tangents import NoTangent, SparseGrad, ZeroTangent
 from gradwalk.engine.tape import record

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gradwalk import lessons
+from gradwalk.course import catalog
 from gradwalk.engine.errors import GradwalkError
 from gradwalk.engine.scope import BACKENDS
 from gradwalk.script.source import Run, Source
@@ -23,19 +23,20 @@ if TYPE_CHECKING:
 COMMANDS = {
     "explain": "Say in plain text how the gradient flows, and where it stops.",
     "export": "Write a figure, an animation, a web page or a saved walk.",
-    "lessons": "List the lessons.",
-    "lesson": "Step through a lesson.",
+    "lessons": "List the lessons, with your progress, and the examples.",
+    "lesson": "Open a lesson.",
 }
 OVERVIEW = """\
 See how a gradient gets through NumPy code, or where it stops and why.
 
+  gradwalk                          the home screen: lessons, examples and your progress
   gradwalk SOURCE                   step through it in the terminal
   gradwalk explain SOURCE [--json]  the same in plain text
   gradwalk export SOURCE -o FILE    svg, png, pdf, dot, gif, html or json
-  gradwalk lessons                  list the lessons
-  gradwalk lesson NAME              step through one
+  gradwalk lessons                  list the lessons and examples
+  gradwalk lesson NAME              take a lesson; --help lists its options
 
-SOURCE is a script, a saved walk, a lesson's name, or an expression with its values:
+SOURCE is a script, a saved walk, the name of a lesson or an example, or an expression with its values:
 
   gradwalk -e "floor(x) * y" x=2.5 y=3
 
@@ -43,17 +44,16 @@ A script runs up to its first backward() or gw.grad call. Its own arguments go a
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 if it worked, 1 if --strict met a finding, and 2 if there was no walk to show."""
+    """Exit status: 0 if it worked, 1 if --strict met a finding or --check a failure, and 2 if nothing could be done."""
     words = list(sys.argv[1:] if argv is None else argv)
     split = words.index("--") if "--" in words else len(words)
     words, script_arguments = words[:split], tuple(words[split + 1 :])
     command = words.pop(0) if words and words[0] in COMMANDS else ""
-    if command == "lessons" or not (command or words):
-        print(_lesson_list() if command else f"{OVERVIEW}\n\n{_lesson_list()}")
-        return 0
-    options = _parser(command).parse_intermixed_args(_joined(words))
-    options.script_arguments = script_arguments
     try:
+        if command in ("lesson", "lessons") or not (command or words):
+            return _course(command, words)
+        options = _parser(command).parse_intermixed_args(_joined(words))
+        options.script_arguments = script_arguments
         return {"explain": _explain, "export": _export}.get(command, _show)(options)
     except BrokenPipeError:  # As in `gradwalk explain model.py | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -106,9 +106,19 @@ def _call(text: str) -> int | str:
     return text if text == "last" else int(text)
 
 
-def _lesson_list() -> str:
-    rows = (f"  {name:<12}{lessons.title(name)}" for name in lessons.NAMES)
-    return "\n".join(["Lessons: open one with `gradwalk lesson NAME`.", "", *rows])
+def _course(command: str, words: list[str]) -> int:
+    from gradwalk.course import commands
+
+    if command == "lesson" and words:
+        return commands.run(commands.parser().parse_args(words))
+    argparse.ArgumentParser("gradwalk lessons", description=COMMANDS["lessons"]).parse_args(words)
+    if command or not sys.stdout.isatty():
+        print(commands.listing() if command else f"{OVERVIEW}\n\n{commands.listing()}")
+    else:
+        from gradwalk.tui import show_home
+
+        show_home()
+    return 0
 
 
 def _find(options: argparse.Namespace) -> Source | Path:
@@ -123,7 +133,7 @@ def _find(options: argparse.Namespace) -> Source | Path:
     name, *extra = options.source
     if extra:
         raise GradwalkError(f"{extra[0]!r} is one argument too many. A script's own arguments go after --.")
-    path = lessons.path(name) if name in lessons.NAMES and not os.path.isfile(name) else Path(name)
+    path = script.path if (script := catalog.shipped(name)) else Path(name)
     if path.is_dir():
         raise GradwalkError(f"{name} is a folder. Give the script inside it.")
     if not path.exists():

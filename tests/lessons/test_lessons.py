@@ -1,27 +1,76 @@
-import json
-import math
+"""What holds for every lesson. `.ci/install-check` runs this folder again, against the installed wheel."""
+
+import ast
+import functools
+import runpy
 import subprocess
 import sys
+import textwrap
+from pathlib import Path
 
-from helpers import gradwalk
+import pytest
 
-from gradwalk import lessons
+import gradwalk as gw
+from gradwalk.course import catalog, running, workfile
+from gradwalk.course.story import Figure, Question
 
-
-def test_the_lesson_prints_its_story_with_the_right_numbers():
-    story = subprocess.run([sys.executable, lessons.path("integers")], capture_output=True, text=True, check=True)
-    first = 1 / (1 + math.exp(-0.2))
-    slope = 2 * (first + 4 * (1 - first) - 3.5) * -3 * first * (1 - first)
-    assert "scores.grad  = None" in story.stdout
-    assert f"scores.grad  = [ {slope:.3f} {-slope:.3f}]" in story.stdout
-    assert story.stderr == ""
+each_lesson = pytest.mark.parametrize("lesson", catalog.LESSONS, ids=lambda lesson: lesson.name)
+read = functools.cache(running.read)
 
 
-def test_the_lesson_shows_its_finding_and_its_repair_clears_it():
-    faulty, repaired = (json.loads(gradwalk("explain", "integers", "--json", "--call", n).stdout) for n in (1, 2))
-    assert [finding["title"] for finding in faulty["findings"]] == ["scores gets no gradient"]
-    assert repaired["findings"] == []
+def answers(lesson):
+    """WRONG holds (task, code, part of the feedback). RIGHT holds (task, code), for other ways to be right."""
+    return runpy.run_path(Path(__file__).parent / "answers" / f"{lesson.name}.py")
 
 
-def test_lessons_are_listed():
-    assert "integers    Integers cut the walk" in gradwalk("lessons").stdout
+@each_lesson
+def test_plain_python_prints_the_story(lesson, tmp_path):
+    command = [sys.executable, "-W", "error", lesson.path]
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=tmp_path, stdin=subprocess.DEVNULL)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.startswith(lesson.title)
+    assert result.stdout.index("Predict:") < result.stdout.index("[Figure 1]") < result.stdout.index("Task 1:")
+    assert not list(tmp_path.iterdir())
+
+
+@each_lesson
+def test_it_uses_only_the_public_api(lesson):
+    tree = ast.parse(lesson.path.read_bytes())
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    modules = [getattr(node, "module", None) or alias.name for node in imports for alias in node.names]
+    assert not [module for module in modules if module.startswith("gradwalk.")]
+    attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+    assert {node.attr for node in attributes if ast.unparse(node.value) == "gw"} <= set(gw.__all__)
+    assert not [node.attr for node in attributes if node.attr.startswith("_") and not node.attr.endswith("__")]
+
+
+@each_lesson
+def test_each_task_fails_as_given_and_for_a_wrong_answer_and_passes_with_a_right_one(lesson, tmp_path):
+    story, table = read(lesson), answers(lesson)
+    solutions = {task.name: task.solution for task in story.tasks}
+    assert {task for task, *_ in table["WRONG"]} == set(solutions)
+    assert all(len(task.hints) >= 2 and task.explanation for task in story.tasks)
+    attempts = [{}, solutions]
+    attempts += [solutions | {task: textwrap.dedent(code)} for task, code, *_ in table["WRONG"] + table["RIGHT"]]
+    files = [tmp_path / f"attempt{number}.py" for number in range(len(attempts))]
+    for file, attempt in zip(files, attempts, strict=True):
+        file.write_text(workfile.text(story, attempt), encoding="utf-8")
+
+    given, solved, *others = running.check_all(lesson, files, seconds=300)[1]
+    assert (given.problem, given.passed) == (None, [])
+    assert solved.is_solved, solved
+    for (task, code, *feedback), marking in zip(table["WRONG"] + table["RIGHT"], others, strict=True):
+        assert marking.problem is None, code
+        (problem,) = (outcome.problem for outcome in marking.outcomes if outcome.task == task)
+        assert feedback[0] in (problem or "") if feedback else problem is None, (code, problem)
+
+
+@each_lesson
+def test_a_question_comes_first_and_the_app_can_rerun_the_last_figure(lesson):
+    story = read(lesson)
+    blocks = [block for page in story.pages for block in page.blocks if isinstance(block, Figure | Question)]
+    assert isinstance(blocks[0], Question)
+    assert all(block.is_right(block.answer_text) for block in blocks if isinstance(block, Question))
+    figure = story.figures[-1]
+    again = running.source(lesson, figure).walk()
+    assert [(x.op, x.line, x.reason) for x in again.nodes] == [(x.op, x.line, x.reason) for x in figure.walk.nodes]

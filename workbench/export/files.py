@@ -1,10 +1,9 @@
-"""Choose what to make from a file's ending, and write it without ever leaving half a file."""
+"""Choose what to make from a file's ending, and write it."""
 
 from __future__ import annotations
 
 import os
-import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 from gradwalk.engine.errors import GradwalkError
@@ -13,6 +12,7 @@ from gradwalk.export.page import page
 from gradwalk.export.pictures import animation, pictures
 from gradwalk.export.view import View, view_of
 from gradwalk.model import Walk, saving
+from gradwalk.writing import write_files
 
 STILLS = ("svg", "png", "pdf", "dot")
 FORMATS = (*STILLS, "gif", "html", "json")
@@ -55,17 +55,19 @@ def export(
     if frames and step is not None:
         raise GradwalkError("step draws one step, and frames draws them all. Give only one of them.")
     if format == "json":
-        return _write({path: saving.to_json(walk).encode()})
+        return write_files({path: saving.to_json(walk).encode()})
 
     view = view_of(walk, graph, title, unfold, closed)
     if format not in STILLS:
         _check_frames(view)
-        return _write({path: animation(Figure(view, has_steps=bool(view.steps))) if format == "gif" else page(view)})
+        return write_files(
+            {path: animation(Figure(view, has_steps=bool(view.steps))) if format == "gif" else page(view)}
+        )
     steps = _chosen_steps(view, step, frames)
     drawn = pictures(Figure(view, has_steps=steps != [None]), steps, format)
     digits = max(2, len(str(len(steps))))
     paths = [path.with_stem(f"{path.stem}-{n + 1:0{digits}}") for n in range(len(steps))] if frames else [path]
-    return _write(dict(zip(paths, drawn, strict=True)))
+    return write_files(dict(zip(paths, drawn, strict=True)))
 
 
 def notebook_figure(walk: Walk) -> str:
@@ -98,20 +100,3 @@ def _check_frames(view: View) -> None:
             f"this would take {len(view.steps):,} frames, and the limit is {MOST_FRAMES}. "
             "Leave loops and functions folded, or draw a single step."
         )
-
-
-def _write(contents: Mapping[Path, bytes]) -> list[Path]:
-    """Write every file beside its destination first, and only then move them all into place."""
-    targets = {path: path.resolve() for path in contents}  # A link stays a link.
-    drafts = {path: target.with_name(f".gradwalk-{uuid.uuid4().hex}") for path, target in targets.items()}
-    try:
-        for path, draft in drafts.items():
-            draft.write_bytes(contents[path])
-        for path, draft in drafts.items():
-            draft.replace(targets[path])
-    except OSError as error:
-        raise GradwalkError(f"could not write {path}: {error.strerror}.") from error
-    finally:
-        for draft in filter(Path.exists, drafts.values()):
-            draft.unlink()
-    return list(contents)

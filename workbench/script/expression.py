@@ -85,6 +85,15 @@ def parse_value(text: str) -> np.ndarray:
         _fail(text, tree, "Every row must have the same length, and every number must fit in a float.")
 
 
+def parse_number(text: str) -> float:
+    """One number as a person types it, where a fraction such as 1/3 will do."""
+    top, slash, bottom = text.partition("/")
+    parts = [parse_value(part) for part in ((top, bottom) if slash else (text, "1"))]
+    if any(part.ndim for part in parts) or parts[1] == 0:
+        raise SourceError("Type a single number, such as -2.5 or 1/3.")
+    return float(parts[0] / parts[1])
+
+
 def _assignment(piece: str) -> tuple[str, str]:
     name, equals, value = (part.strip() for part in piece.partition("="))
     if not equals or not name.isidentifier() or keyword.iskeyword(name) or name == "gw":

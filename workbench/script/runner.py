@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import collections
 import gc
-import linecache
 import os
 import pickle
-import random
-import runpy
 import sys
-import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -26,10 +22,9 @@ from gradwalk.engine.prune import Pruning
 from gradwalk.engine.tape import Query, Tape
 from gradwalk.recorder.build import build_walk
 from gradwalk.recorder.survey import Survey
+from gradwalk.script.executing import execute
 from gradwalk.script.source import Source, SourceError
 from gradwalk.script.tracebacks import describe_failure
-
-POOLS = ("ThreadPoolExecutor", "gradwalk")  # Their idle threads end only when Python does.
 
 
 class Stop(BaseException):
@@ -50,11 +45,10 @@ class Runner:
         # These are the defaults of every thread, so a backward pass in a worker thread is seen too.
         scope.DEFAULT.tape = Tape(self.watch, self.edit)
         scope.DEFAULT.backend = self.source.backend
-        _fix_entropy(self.source.entropy)
         warnings.simplefilter("ignore", GradientWarning)  # The findings say the same, and more.
         warnings.showwarning = _show_at_users_line
         try:
-            self.execute()
+            execute(self.source)
         except Stop:
             return
         except SystemExit as exit:
@@ -62,21 +56,6 @@ class Runner:
                 raise SourceError(f"{self.name} exited early: {exit.code}") from None
         if not self.reply.exists():
             self.finish()
-
-    def execute(self) -> None:
-        path = self.source.path
-        sys.argv = [path, *self.source.arguments]
-        if self.source.text is not None:
-            linecache.cache[path] = (0, None, self.source.text.splitlines(keepends=True), path)
-            from gradwalk.script.expression import namespace
-
-            exec(compile(self.source.text, path, "exec"), namespace())
-        else:
-            sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
-            runpy.run_path(os.path.abspath(path), run_name="__main__")
-            for thread in threading.enumerate():  # Python would wait for them too.
-                if thread is not threading.current_thread() and not thread.daemon and not thread.name.startswith(POOLS):
-                    thread.join()
 
     def watch(self, query: Query, tape: Tape) -> None:
         if self.reply.exists():  # A bare `except:` swallowed the Stop.
@@ -137,13 +116,6 @@ def _is_spoiled(query: Query) -> bool:
     pruning = Pruning([query.output], query.arguments if query.only_arguments else None)
     gradients = gradients_of(dict.fromkeys(pruning.variables), pruning, {query.output: query.seed})
     return not all(np.isfinite(value).all() for value in (query.output.value, *gradients.values()))
-
-
-def _fix_entropy(entropy: int) -> None:
-    """Make every run of one Source draw the same numbers from generators that the script did not seed."""
-    random.seed(entropy)
-    np.random.seed(entropy % 2**32)
-    np.random.bit_generator.randbits = random.Random(entropy).getrandbits  # type: ignore[attr-defined]
 
 
 def _show_at_users_line(message: Any, category: Any, filename: str, lineno: int, *rest: Any, **more: Any) -> None:

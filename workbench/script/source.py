@@ -23,6 +23,14 @@ class SourceError(GradwalkError):
     """The code gave no walk. The message is ready to show: the script's own traceback, or the cause in a line."""
 
 
+class Unfinished(SourceError):
+    """The process ended, or was given up on, before it replied."""
+
+    def __init__(self, name: str, how: str, is_late: bool = False) -> None:
+        super().__init__(f"{name} {how}.")
+        self.how, self.is_late = how, is_late
+
+
 @dataclasses.dataclass(frozen=True)
 class Edit:
     """A change to one input. A field that is None stays as the code has it."""
@@ -104,25 +112,31 @@ class Source:
 class Run:
     """One run of a source, which goes on in the background until `result` is called."""
 
-    def __init__(self, source: Source, task: str) -> None:
+    def __init__(
+        self, source: Source, task: object, module: str = "gradwalk.script", settings: Mapping[str, str] | None = None
+    ) -> None:
+        """`module` is what the process runs to do `task`, and `settings` are added to its environment."""
         self._folder = tempfile.TemporaryDirectory(prefix="gradwalk-")
         self._reply = Path(self._folder.name, "reply")
         request = Path(self._folder.name, "request")
         request.write_bytes(pickle.dumps((source, task)))
         # -P keeps the current folder off the path, as it is for a script.
-        command = [sys.executable, "-P", "-m", "gradwalk.script", os.fspath(request), os.fspath(self._reply)]
+        command = [sys.executable, "-P", "-m", module, os.fspath(request), os.fspath(self._reply)]
         output = subprocess.DEVNULL if source.quiet else STDERR
         stdin = subprocess.DEVNULL if source.quiet else None
         self._name = os.path.basename(source.path)
-        self._process = subprocess.Popen(command, stdin=stdin, stdout=output, stderr=output)
+        environment = {**os.environ, **(settings or {})}
+        self._process = subprocess.Popen(command, stdin=stdin, stdout=output, stderr=output, env=environment)
         _running.add(self)
 
-    def result(self) -> Any:
+    def result(self, seconds: float | None = None) -> Any:
         try:
-            status = self._process.wait()
+            status = self._process.wait(seconds)
             if not self._reply.exists():
-                raise SourceError(f"{self._name} stopped with exit status {status} before it reached a backward pass.")
+                raise Unfinished(self._name, f"stopped with exit status {status} before it gave a result")
             reply = pickle.loads(self._reply.read_bytes())
+        except subprocess.TimeoutExpired:
+            raise Unfinished(self._name, f"did not finish in {seconds} seconds", is_late=True) from None
         finally:
             self.cancel()
         if isinstance(reply, SourceError):

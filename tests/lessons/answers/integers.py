@@ -1,0 +1,11 @@
+WRONG = [
+    (
+        "router",
+        """
+        def route(scores, answers):
+            return np.sum(scores * answers)
+        """,
+        "should be",
+    ),
+]
+RIGHT = []

@@ -1,0 +1,76 @@
+"""The lessons and examples that gradwalk ships, and lessons that are found by their path."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import difflib
+import os
+from pathlib import Path
+
+from gradwalk import examples, lessons
+from gradwalk.engine.errors import GradwalkError
+
+
+@dataclasses.dataclass(frozen=True)
+class Script:
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def is_shipped(self) -> bool:
+        return self in LESSONS or self in EXAMPLES
+
+    @property
+    def key(self) -> str:
+        """What its progress is saved under."""
+        return self.name if self.is_shipped else os.fspath(self.path)
+
+    @property
+    def address(self) -> str:
+        """How to name it in a command, from the current folder."""
+        is_near = not self.is_shipped and self.path.is_relative_to(Path.cwd())
+        return os.fspath(self.path.relative_to(Path.cwd())) if is_near else self.key
+
+    @property
+    def title(self) -> str:
+        return self._docstring.partition("\n")[0] or self.name
+
+    @property
+    def summary(self) -> str:
+        """The paragraph that follows the title."""
+        return " ".join(self._docstring.partition("\n")[2].strip().partition("\n\n")[0].split())
+
+    @property
+    def _docstring(self) -> str:
+        try:
+            return ast.get_docstring(ast.parse(self.path.read_bytes())) or ""
+        except (OSError, SyntaxError, ValueError):  # Opening it will say what is wrong.
+            return ""
+
+
+def _shipped(package: str | None, names: tuple[str, ...]) -> tuple[Script, ...]:
+    return tuple(Script(Path(str(package)).with_name(f"{name}.py").resolve()) for name in names)
+
+
+LESSONS, EXAMPLES = _shipped(lessons.__file__, lessons.NAMES), _shipped(examples.__file__, examples.NAMES)
+
+
+def shipped(name: str) -> Script | None:
+    """The lesson or else the example of this name, unless a file of the user's has it."""
+    return None if os.path.isfile(name) else next((x for x in (*LESSONS, *EXAMPLES) if x.name == name), None)
+
+
+def find(name: str) -> Script:
+    """A lesson by its name, its number in the course, or its path."""
+    numbered = {str(number): lesson for number, lesson in enumerate(LESSONS, 1)}
+    if lesson := (numbered | {lesson.name: lesson for lesson in LESSONS}).get(name):
+        return lesson
+    if os.path.isfile(name):
+        return Script(Path(name).resolve())
+    close = difflib.get_close_matches(Path(name).stem.lower(), lessons.NAMES, 1)
+    way_out = f"Did you mean {close[0]}?" if close else "`gradwalk lessons` lists them."
+    raise GradwalkError(f"there is no lesson or file called {name}. {way_out}")

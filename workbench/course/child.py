@@ -1,0 +1,37 @@
+"""The child process of a lesson: run its script, and hand back its story or the marks of a student's file."""
+
+from __future__ import annotations
+
+import pickle
+from pathlib import Path
+
+from gradwalk.course.grading import mark
+from gradwalk.course.lesson import Lesson
+from gradwalk.course.story import Marking, Story
+from gradwalk.engine.errors import GradwalkError
+from gradwalk.script.executing import execute
+from gradwalk.script.source import Source, SourceError
+from gradwalk.script.tracebacks import describe_failure
+
+
+def main(request: str, reply: str) -> None:
+    source, files = pickle.loads(Path(request).read_bytes())
+    try:
+        result: object = _run(source, files)
+    except (Exception, SystemExit) as error:
+        result = SourceError(describe_failure(error))
+    Path(reply).write_bytes(pickle.dumps(result))
+
+
+def _run(source: Source, files: tuple[Path, ...]) -> tuple[Story, list[Marking]]:
+    lessons = Lesson._collected = []
+    execute(source)
+    name = Path(source.path).name
+    if not lessons:
+        raise GradwalkError(f"{name} is not a lesson, as it makes no gw.Lesson. To walk it, use `gradwalk {name}`.")
+    if len(lessons) > 1:
+        raise GradwalkError(f"{name} makes {len(lessons)} lessons. Give each a file of its own.")
+    story = lessons[0]._story()
+    if not story.pages and not story.tasks:
+        raise GradwalkError(f"the lesson in {name} is empty. Give it a lesson.say(…) or a task.")
+    return story, [mark(lessons[0], file) for file in files]

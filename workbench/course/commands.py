@@ -1,0 +1,215 @@
+"""`gradwalk lessons` and `gradwalk lesson NAME`: the whole course, with or without the app."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from gradwalk.course import catalog, progress, running, workfile
+from gradwalk.course.catalog import Script
+from gradwalk.course.progress import Record
+from gradwalk.course.story import Story, Task
+from gradwalk.engine.errors import GradwalkError
+
+ACTIONS = {
+    "text": "print the story, and ask its questions, without the app",
+    "start": "write your exercise file, unless it is there already",
+    "check": "check your file: exit with 0 if every task passes, and 1 if not",
+    "hint": "show the next hint for the first task that fails",
+    "solution": "show the solutions, and why they work",
+    "skip": "mark the lesson as skipped",
+    "reset": "forget your progress in it, and set your file aside under a new name",
+    "verify": "for authors: check that each task fails as given, and passes with its solution",
+}
+
+
+def listing() -> str:
+    try:
+        saved = progress.load()
+    except GradwalkError as error:
+        saved = progress.Progress()
+        _warn(error)
+    rows = ["Lessons: open one with `gradwalk lesson NAME`.", ""]
+    for number, lesson in enumerate(catalog.LESSONS, 1):
+        state = saved.of(lesson.key).state
+        rows.append(f"{number:>4}  {lesson.name:<16}{lesson.title}{f'  [{state}]' * (state != 'new')}")
+    rows += ["", "Examples: open one with `gradwalk NAME`.", ""]
+    return "\n".join(rows + [f"      {example.name:<16}{example.title}" for example in catalog.EXAMPLES])
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="gradwalk lesson", description="Open a lesson in the app.")
+    parser.add_argument("name", metavar="NAME", help="a lesson's name or number, or the path of a lesson file")
+    actions = parser.add_mutually_exclusive_group()
+    for name, help in ACTIONS.items():
+        actions.add_argument(f"--{name}", dest="action", action="store_const", const=name, help=help)
+    actions.add_argument("--export", type=Path, metavar="FOLDER", help="write each of its figures into FOLDER")
+    parser.add_argument("--format", default="png", help="of the figures: png, svg, pdf, dot, gif, html or json")
+    parser.add_argument("--file", type=Path, help=f"your file, in place of {workfile.FOLDER}/NAME.py")
+    return parser
+
+
+def run(options: argparse.Namespace) -> int:
+    lesson = catalog.find(options.name)
+    file = options.file.absolute() if options.file else None
+    if file and (file.is_dir() or file.resolve() == lesson.path):
+        raise GradwalkError(f"--file takes the student's own file, and {options.file} is not one.")
+    if options.export:
+        return _export(lesson, options.export, options.format)
+    if options.action or not sys.stdout.isatty():
+        return _COMMANDS[options.action or "text"](lesson, file)
+    from gradwalk.tui import show_lesson
+
+    show_lesson(lesson, running.read(lesson), file)
+    return 0
+
+
+def _text(lesson: Script, file: Path | None) -> int:
+    running.read(lesson)  # Anything other than a working lesson is refused here.
+    return subprocess.run([sys.executable, lesson.path]).returncode
+
+
+def _start(lesson: Script, file: Path | None) -> int:
+    file = file or workfile.default(lesson)
+    is_new = workfile.create(file, _with_tasks(lesson, running.read(lesson)))
+    with _record(lesson) as record:
+        record.file = os.fspath(file)
+    print(f"Wrote {_near(file)}." if is_new else f"{_near(file)} is there already, and was left as it is.")
+    print(f"Edit it, then run: {_command(lesson, file)} --check")
+    return 0
+
+
+def _check(lesson: Script, file: Path | None) -> int:
+    from gradwalk.course import printing
+
+    story, marking = running.check(lesson, _existing(lesson, file))
+    printing.write(printing.marking(_with_tasks(lesson, story), marking))
+    if file is None or os.fspath(file) == _saved(lesson).file:  # A grader's own progress is left alone.
+        with _record(lesson) as record:
+            record.note(marking)
+    return 0 if marking.is_solved else 1
+
+
+def _hint(lesson: Script, file: Path | None) -> int:
+    from gradwalk.course import printing
+
+    story, marking = running.check(lesson, _existing(lesson, file))
+    task: Task | None = next((x for x in _with_tasks(lesson, story).tasks if x.name not in marking.passed), None)
+    if task is None:
+        print("Every task passes, so you need no hint.")
+        return 0
+    with _record(lesson) as record:
+        count = record.hints[task.name] = min(record.hints.get(task.name, 0) + 1, len(task.hints))
+    printing.write(task.title)
+    for number, hint in enumerate(task.hints[:count], 1):
+        printing.write(printing.wrapped(hint, f"Hint {number} of {len(task.hints)}: ", "  "))
+    if count == len(task.hints):
+        print(f"There are no more hints. For the solution: {_command(lesson)} --solution")
+    return 0
+
+
+def _solution(lesson: Script, file: Path | None) -> int:
+    from gradwalk.course import printing
+
+    tasks = _with_tasks(lesson, running.read(lesson)).tasks
+    for task in tasks:
+        printing.write(printing.solution(task))
+    with _record(lesson) as record:
+        record.solutions = [task.name for task in tasks]
+    return 0
+
+
+def _skip(lesson: Script, file: Path | None) -> int:
+    with progress.editing() as saved:
+        saved.of(lesson.key).skipped = True
+    print(f"Skipped {lesson.name}. You can still open it at any time.")
+    return 0
+
+
+def _reset(lesson: Script, file: Path | None) -> int:
+    kept = reset(lesson, file)
+    print(f"Reset {lesson.name}." + (f" Your work is kept as {_near(kept)}." if kept else ""))
+    return 0
+
+
+def reset(lesson: Script, file: Path | None = None) -> Path | None:
+    """Forget the progress in one lesson. Return where the student's file now is, if there was one."""
+    with progress.editing() as saved:
+        forgotten = saved.lessons.pop(lesson.key, Record())
+        return workfile.set_aside(file or workfile.locate(lesson, forgotten.file))
+
+
+def _verify(lesson: Script, file: Path | None) -> int:
+    faults = list(running.faults(lesson))
+    print("\n".join(faults) or "Each task fails as it is handed out, and passes with its solution.")
+    return 1 if faults else 0
+
+
+def _export(lesson: Script, folder: Path, format: str) -> int:
+    from gradwalk.export import check_destination, export
+
+    check_destination(f"{lesson.name}.{format}")
+    figures = running.read(lesson).figures
+    if not figures:
+        raise GradwalkError(f"{lesson.name} has no figures. lesson.show(f, …) makes one.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for figure in figures:
+        (path,) = export(figure.walk, folder / f"{lesson.name}-{figure.number}.{format}", title=figure.caption or None)
+        print(f"Wrote {path}", file=sys.stderr)
+    return 0
+
+
+_COMMANDS: dict[str, Callable[[Script, Path | None], int]] = {name: globals()[f"_{name}"] for name in ACTIONS}
+
+
+def _with_tasks(lesson: Script, story: Story) -> Story:
+    if not story.tasks:
+        raise GradwalkError(f"{lesson.name} has no exercise.")
+    return story
+
+
+def _existing(lesson: Script, file: Path | None) -> Path:
+    """A file that is only remembered is never checked unasked: in a student's folder, it would be the grader's own."""
+    file = file or workfile.default(lesson)
+    if file.is_file():
+        return file
+    earlier = Path(_saved(lesson).file)
+    way_out = f"Your last one is {earlier}: name it with --file." if earlier.is_file() else "--start writes it."
+    raise GradwalkError(f"there is no file at {_near(file)}. {way_out}")
+
+
+def _saved(lesson: Script) -> Record:
+    with contextlib.suppress(GradwalkError):
+        return progress.load().of(lesson.key)
+    return Record()
+
+
+@contextlib.contextmanager
+def _record(lesson: Script) -> Iterator[Record]:
+    """Progress that cannot be saved is worth a warning, but must not stand between a student and a result."""
+    record = _saved(lesson)
+    yield record
+    try:
+        with progress.editing() as saved:
+            saved.lessons[lesson.key], saved.latest = record, lesson.key
+    except GradwalkError as error:
+        _warn(error)
+
+
+def _warn(error: GradwalkError) -> None:
+    print(f"gradwalk: {error}", file=sys.stderr)
+
+
+def _near(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _command(lesson: Script, file: Path | None = None) -> str:
+    words = ["--file", os.fspath(_near(file))] if file and file != workfile.default(lesson) else []
+    return shlex.join(["gradwalk", "lesson", lesson.address, *words])

@@ -1,0 +1,199 @@
+"""`gw.Lesson`: what a lesson script speaks through. docs/writing-lessons.md shows it in use."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import re
+import sys
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from gradwalk.course import drawings, printing
+from gradwalk.course.story import LETTERS, Block, Code, Drawing, Figure, Page, Question, Story, Task, Text
+from gradwalk.engine import scope
+from gradwalk.engine.errors import GradwalkError, at_line
+from gradwalk.engine.places import here
+from gradwalk.model import Walk
+from gradwalk.model.values import first_index, index_text
+from gradwalk.recorder.api import walk
+
+Check: TypeAlias = Callable[[ModuleType], None]
+
+
+class Lesson:
+    """Under plain `python` it prints its story as it goes. Under `gradwalk lesson` it collects it for the app.
+
+    The first line of `title` counts, so a script can pass its `__doc__`.
+    """
+
+    _collected: ClassVar[list[Lesson] | None] = None  # A list while gradwalk runs the script for its story.
+
+    def __init__(self, title: str | None) -> None:
+        if not (title or "").strip():
+            raise GradwalkError(at_line('a lesson needs a title: gw.Lesson("…"), or a docstring for __doc__.'))
+        self._title = str(title).strip().splitlines()[0]
+        self._file = here().file
+        self._pages: list[tuple[str, list[Block]]] = []
+        self._tasks: dict[str, tuple[Task, Check]] = {}
+        self._feedback: list[Block] | None = None  # While a check runs, what it says.
+        self._figures = 0
+        # Under `gradwalk explain` and its relatives, the figures are the backward passes that `--call` counts.
+        self._tape, scope.DEFAULT.tape = scope.DEFAULT.tape, None
+        self._prints = Lesson._collected is None and self._tape is None
+        if Lesson._collected is not None:
+            Lesson._collected.append(self)
+        self._print(printing.heading(self._title, "="))
+
+    def page(self, title: str) -> None:
+        """Start a page. In the app, each page stands beside its own figure."""
+        self._pages.append((title, []))
+        self._print(printing.heading(title, "-"))
+
+    def say(self, text: str) -> None:
+        """Prose. A blank line starts a paragraph, `- ` a bullet, and backticks mark code."""
+        for paragraph in _paragraphs(text):
+            self._add(paragraph)
+
+    def code(self, *sources: Callable[..., Any] | str) -> None:
+        """The source of each function, with its line numbers, or a piece of code given as text."""
+        for source in sources:
+            if isinstance(source, str):
+                self._add(Code(_tidy(source)))
+            else:
+                lines, first = inspect.getsourcelines(source)
+                self._add(Code(_tidy("".join(lines)), first))
+
+    def show(self, f: Callable[..., Any], *args: Any, caption: str = "") -> Walk:
+        """A figure: the backward pass of `f(*args)`, as `gw.walk` records it."""
+        if not callable(f):
+            raise GradwalkError(at_line("lesson.show takes a function and its arguments, as in lesson.show(loss, w)."))
+        with scope.scoped(tape=self._tape):
+            shown = walk(f, *args)
+        self._figures += 1
+        self._add(Figure(caption, shown, self._figures if self._feedback is None else None))
+        return shown
+
+    def draw(self, *frames: str) -> None:
+        """Text that is shown just as it is. The app plays several frames as an animation."""
+        self._add(Drawing(tuple(frame.strip("\n") for frame in frames or [""])))
+
+    def table(self, header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
+        self.draw(drawings.table(header, rows))
+
+    def plot(self, title: str, values: Sequence[Any], log: bool = False) -> None:
+        self.draw(drawings.chart(title, values, log))
+
+    @staticmethod
+    def brief(value: Any, digits: int = 4) -> str:
+        """A number, array or tensor as short text, for use in a sentence."""
+        return drawings.brief(value, digits)
+
+    def predict(
+        self, question: str, answer: Any, because: str, *, choices: Sequence[str] = (), within: float = 0.05
+    ) -> None:
+        """Ask before telling. `answer` is one of `choices`, or a number that a guess must come `within` of."""
+        if choices and not (answer in choices and 2 <= len(choices) <= len(LETTERS)):
+            raise GradwalkError(at_line(f"give 2 to {len(LETTERS)} choices, with the answer {answer!r} among them."))
+        if not choices and (
+            isinstance(answer, str) or np.size(answer) != 1 or math.isnan(drawings.plain(answer).item())
+        ):
+            raise GradwalkError(at_line("the answer must be a single number, or one of choices=[…]."))
+        answer = answer if choices else float(drawings.plain(answer).item())
+        self._add(Question(_one_line(question), answer, _one_line(because), tuple(choices), within))
+
+    def task(
+        self, title: str, text: str, *, start: str, hints: Sequence[str] = (), solution: str, explanation: str = ""
+    ) -> Callable[[Check], Check]:
+        """Decorate the check of one part of the exercise. It gets the student's file as a module, and asserts.
+
+        `start` goes into that file, below imports of `np` and `gw`. `solution` holds the definitions that change.
+        """
+
+        def register(check: Check) -> Check:
+            if check.__name__ in self._tasks:
+                raise GradwalkError(at_line(f"two checks are called {check.__name__}. Give each its own name."))
+            clues = tuple(map(_one_line, [hints] if isinstance(hints, str) else hints))
+            task = Task(
+                check.__name__, title, _paragraphs(text), _tidy(start), clues, _tidy(solution), _paragraphs(explanation)
+            )
+            self._tasks[task.name] = task, check
+            self._print(printing.task(task, len(self._tasks), self._file))
+            return check
+
+        return register
+
+    @staticmethod
+    def expect(
+        what: str,
+        got: Any,
+        expected: Any,
+        *,
+        mistakes: Mapping[str, Any] | None = None,
+        secret: bool = False,
+        within: float = 1e-4,
+    ) -> None:
+        """In a check: fail unless `got` has the shape and values of `expected`, and say how it differs.
+
+        `mistakes` maps a piece of advice to the wrong value that calls for it. `secret` keeps `expected` unsaid.
+        """
+        if got is ... or got is None:
+            raise AssertionError(f"{what} is still `...`: fill it in." if got is ... else f"{what} is None.")
+        given, right = drawings.plain(got), drawings.plain(expected)
+        if given.dtype.kind not in "biuf":
+            raise AssertionError(f"{what} should be {'an array' if right.ndim else 'a number'}, not {got!r:.60}.")
+        if given.shape == right.shape and _is_close(given, right, within).all():
+            return
+        if given.shape != right.shape:
+            problem = f"{what} has shape {given.shape}, but it should have shape {right.shape}."
+        else:
+            at = first_index(~_is_close(given, right, within)) if right.size > 6 else ()
+            should = "which is not right" if secret else f"but it should be {drawings.brief(right[at], 5)}"
+            problem = f"{what} is {drawings.brief(given[at], 5)}{f' at {index_text(at)}' if at else ''}, {should}."
+        for advice, value in (mistakes or {}).items():
+            wrong = drawings.plain(value)
+            if given.shape == wrong.shape and _is_close(given, wrong, within).all():
+                raise AssertionError(f"{problem} {advice}")
+        raise AssertionError(problem)
+
+    def _add(self, block: Block) -> None:
+        if self._feedback is not None:
+            self._feedback.append(block)
+            return
+        if not self._pages:
+            self._pages.append((self._title, []))
+        self._pages[-1][1].append(block)
+        if self._prints:
+            printing.tell(block, self._file, can_ask=sys.stdin.isatty() and sys.stdout.isatty())
+
+    def _print(self, text: str) -> None:
+        if self._prints:
+            printing.write(text)
+
+    def _story(self) -> Story:
+        pages = tuple(Page(title, tuple(blocks)) for title, blocks in self._pages)
+        return Story(self._title, pages, tuple(task for task, _ in self._tasks.values()))
+
+
+def _is_close(given: np.ndarray, right: np.ndarray, within: float) -> np.ndarray:
+    """Next to a large element, a zero may be rounding noise. A gradient that is tiny all over is held to its scale."""
+    scale = np.max(np.abs(right), where=np.isfinite(right), initial=0) or 1e-6
+    with np.errstate(all="ignore"):
+        return np.isclose(given.astype(float), right, rtol=within, atol=within * 0.01 * float(scale), equal_nan=True)
+
+
+def _paragraphs(text: str) -> tuple[Text, ...]:
+    parts = [part.strip() for part in re.split(r"\n\s*\n|\n(?=\s*- )", text)]
+    return tuple(Text(_one_line(part.removeprefix("- ")), part.startswith("- ")) for part in parts if part)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _tidy(code: str) -> str:
+    return textwrap.dedent(code).strip("\n").rstrip()

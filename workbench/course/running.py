@@ -1,0 +1,64 @@
+"""Run a lesson in a process of its own, so that neither its code nor a student's can disturb the app."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gradwalk.course import workfile
+from gradwalk.course.catalog import Script
+from gradwalk.course.story import Figure, Marking, Story
+from gradwalk.engine.errors import GradwalkError
+from gradwalk.script.source import Run, Source, Unfinished
+
+SECONDS_FOR_A_CHECK = 60
+
+
+def source(lesson: Script, figure: Figure | None = None) -> Source:
+    """What reruns the lesson, up to `figure`. A lesson draws the same random numbers every time."""
+    return Source(os.fspath(lesson.path), call=(figure and figure.number) or 1, quiet=True, entropy=0)
+
+
+def check_all(lesson: Script, files: Sequence[Path], seconds: float | None) -> tuple[Story, list[Marking]]:
+    """Run the lesson once, and mark each of `files`. Checks are asserts, which an optimising Python would skip."""
+    task = tuple(file.absolute() for file in files)
+    return Run(source(lesson), task, "gradwalk.course", {"PYTHONOPTIMIZE": ""}).result(seconds)
+
+
+def read(lesson: Script) -> Story:
+    return check_all(lesson, [], None)[0]
+
+
+def check(lesson: Script, file: Path, story: Story | None = None) -> tuple[Story, Marking]:
+    """Mark the student's file. A fault in it is part of the marking, and a fault in the lesson raises."""
+    if not file.is_file():
+        raise GradwalkError(f"there is no file at {file}.")
+    try:
+        story, (marking,) = check_all(lesson, [file], SECONDS_FOR_A_CHECK)
+    except Unfinished as error:
+        return story or read(lesson), Marking(
+            (), f"The check {error.how}.{' Is there an endless loop?' * error.is_late}"
+        )
+    return story, marking
+
+
+def faults(lesson: Script) -> Iterator[str]:
+    """For an author: each task should fail as it is handed out, and pass with its solution."""
+    story = read(lesson)
+    with tempfile.TemporaryDirectory() as folder:
+        given, solved = Path(folder, "given.py"), Path(folder, "solved.py")
+        given.write_text(workfile.text(story), encoding="utf-8")
+        try:
+            solved.write_text(
+                workfile.text(story, {task.name: task.solution for task in story.tasks}), encoding="utf-8"
+            )
+        except SyntaxError as error:
+            yield f"A start or a solution is not Python: {error.msg}: {(error.text or '').strip()}"
+            return
+        _, (before, after) = check_all(lesson, [given, solved], 2 * SECONDS_FOR_A_CHECK)
+    titles = {task.name: task.title for task in story.tasks}
+    yield from (f"The file does not run: {marking.problem}" for marking in (before, after) if marking.problem)
+    yield from (f"{titles[name]}: it passes as it is handed out." for name in before.passed)
+    yield from (f"{titles[x.task]}: its solution fails. {x.problem}" for x in after.outcomes if x.problem)

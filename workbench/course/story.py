@@ -1,0 +1,133 @@
+"""A lesson as plain, frozen data: what its script said, asked and showed. The app and the text output read this."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import TYPE_CHECKING, TypeAlias
+
+from gradwalk.engine.errors import GradwalkError
+
+if TYPE_CHECKING:
+    from gradwalk.model import Walk
+
+LETTERS = "abcdefgh"
+
+
+@dataclasses.dataclass(frozen=True)
+class Text:
+    """One paragraph. Code stands between backticks."""
+
+    text: str
+    is_bullet: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Code:
+    text: str
+    first_line: int | None = None  # Where it stands in the lesson's file, which is what findings refer to.
+
+
+@dataclasses.dataclass(frozen=True)
+class Drawing:
+    """Text whose spacing matters, such as a table. Several frames make an animation."""
+
+    frames: tuple[str, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Figure:
+    caption: str
+    walk: Walk
+    number: int | None  # What `--call` knows it by. A figure of the student's own code has none.
+
+
+@dataclasses.dataclass(frozen=True)
+class Question:
+    """A prediction. What follows it on its page stays hidden until the student has guessed."""
+
+    text: str
+    answer: str | float
+    because: str
+    choices: tuple[str, ...] = ()
+    within: float = 0.05  # How far off a number may be, as a fraction of the answer.
+
+    def is_right(self, guess: str) -> bool:
+        """A guess is a number, a choice's letter or its text. Anything else raises, and should be asked again."""
+        guess = guess.strip()
+        if self.choices:
+            known = dict(zip(LETTERS, self.choices, strict=False)) | {x.casefold(): x for x in self.choices}
+            if guess.casefold() not in known:
+                raise GradwalkError(f"Type a letter from a to {LETTERS[len(self.choices) - 1]}.")
+            return known[guess.casefold()] == self.answer
+        from gradwalk.script.expression import parse_number
+
+        return math.isclose(parse_number(guess), float(self.answer), rel_tol=self.within, abs_tol=1e-300)
+
+    @property
+    def answer_text(self) -> str:
+        from gradwalk.model.values import number
+
+        return self.answer if isinstance(self.answer, str) else number(self.answer, 6 if self.within < 0.01 else 4)
+
+    def verdict(self, guess: str) -> str:
+        """What to say after a guess. An empty one asks for the answer."""
+        lead = "The answer" if not guess else "Right" if self.is_right(guess) else "Not quite. The answer"
+        return f"{lead}: {self.answer_text.rstrip('.')}. {self.because}"
+
+
+Block: TypeAlias = Text | Code | Drawing | Figure | Question
+
+
+@dataclasses.dataclass(frozen=True)
+class Page:
+    title: str
+    blocks: tuple[Block, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """One part of a lesson's exercise."""
+
+    name: str  # That of its check. Progress is saved under it.
+    title: str
+    text: tuple[Text, ...]
+    start: str  # The code that the student is given.
+    hints: tuple[str, ...]
+    solution: str  # The definitions that replace their namesakes in `start`.
+    explanation: tuple[Text, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Story:
+    title: str
+    pages: tuple[Page, ...]
+    tasks: tuple[Task, ...]
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for page in self.pages for block in page.blocks if isinstance(block, Figure)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    """How the student's file did at one task."""
+
+    task: str
+    problem: str | None  # None if it passed.
+    blocks: tuple[Block, ...] = ()  # What the check said and showed, such as the graph of the student's code.
+
+
+@dataclasses.dataclass(frozen=True)
+class Marking:
+    outcomes: tuple[Outcome, ...]  # One for each task, or none if the file itself does not run.
+    problem: str | None = None  # Why it does not.
+    printed: str = ""  # The end of what the student's code printed.
+
+    @property
+    def passed(self) -> list[str]:
+        return [outcome.task for outcome in self.outcomes if outcome.problem is None]
+
+    @property
+    def is_solved(self) -> bool:
+        return self.problem is None and len(self.passed) == len(self.outcomes)

@@ -1,0 +1,86 @@
+"""The student's own file for a lesson. It is written once, and never written over."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+
+from gradwalk.course.catalog import LESSONS, Script
+from gradwalk.course.story import Story, Task
+from gradwalk.engine.errors import GradwalkError
+
+FOLDER = "gradwalk-exercises"
+
+
+def default(lesson: Script) -> Path:
+    """Under the current folder. A teacher's lesson that has the name of one of ours gets a file of its own."""
+    clashes = not lesson.is_shipped and any(lesson.name == other.name for other in LESSONS)
+    return Path(FOLDER, f"{lesson.name}{'_class' * clashes}.py").absolute()
+
+
+def locate(lesson: Script, remembered: str) -> Path:
+    """The file under the current folder or, if there is none, the one that the student last worked in."""
+    return Path(remembered) if not default(lesson).exists() and Path(remembered).is_file() else default(lesson)
+
+
+def text(story: Story, answers: Mapping[str, str] | None = None) -> str:
+    """The file as it is handed out or, with `answers` by the name of a task, with those typed in."""
+    parts = [_comment(f"{story.title}: your exercise.") + "\n\nimport numpy as np\nimport gradwalk as gw"]
+    for number, task in enumerate(story.tasks, 1):
+        brief = [_comment(f"Task {number}: {task.title}"), *(_comment("- " * x.is_bullet + x.text) for x in task.text)]
+        parts.append("\n#\n".join(brief) + "\n\n" + _with_answer(task, (answers or {}).get(task.name, "")))
+    return "\n\n\n".join(parts) + "\n"
+
+
+def _comment(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 79, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
+
+
+def _with_answer(task: Task, answer: str) -> str:
+    """Each definition in `answer` takes the place of its namesake, as a student would type it. The rest follow."""
+    if not answer:
+        return task.start
+    given = {_defined(syntax): syntax for syntax in ast.parse(task.start).body if _defined(syntax)}
+    lines, answer_lines = task.start.split("\n"), answer.split("\n")
+    added: list[str] = []
+    for syntax in ast.parse(answer).body:
+        new = "\n".join(answer_lines[_rows(syntax)])
+        if old := given.pop(_defined(syntax), None):
+            rows = _rows(old)
+            lines[rows] = ["\n".join([*added, new])] + [""] * (rows.stop - rows.start - 1)
+            added = []
+        else:
+            added.append(new)
+    return "\n".join([*lines, *added])
+
+
+def _defined(syntax: ast.stmt) -> str:
+    return ast.unparse(syntax.targets[0]) if isinstance(syntax, ast.Assign) else getattr(syntax, "name", "")
+
+
+def _rows(syntax: ast.stmt) -> slice:
+    return slice(min(x.lineno for x in (syntax, *getattr(syntax, "decorator_list", ()))) - 1, syntax.end_lineno)
+
+
+def create(path: Path, story: Story) -> bool:
+    """Hand the exercise out, unless the file is there already. Return whether it was written."""
+    if path.exists():
+        return False
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text(story))
+    except OSError as error:
+        raise GradwalkError(f"could not write {path}: {error.strerror}. Choose another place with --file.") from None
+    return True
+
+
+def set_aside(path: Path) -> Path | None:
+    """Move the student's work to a name that is free, and return that."""
+    if not path.is_file():
+        return None
+    names = (path.with_stem(f"{path.stem}_old{number}") for number in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))

@@ -1,0 +1,1 @@
+"""Record an unmodified PyTorch script."""

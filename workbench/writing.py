@@ -1,0 +1,28 @@
+"""Write files so that a failure never leaves half of one."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from gradwalk.engine.errors import GradwalkError
+
+
+def write_files(contents: Mapping[Path, bytes], make_folders: bool = False) -> list[Path]:
+    """Write every file beside its destination first, and only then move them all into place."""
+    targets = {path: path.resolve() for path in contents}  # A link stays a link.
+    drafts = {path: target.with_name(f".gradwalk-{uuid.uuid4().hex}") for path, target in targets.items()}
+    try:
+        for path, draft in drafts.items():
+            if make_folders:
+                draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(contents[path])
+        for path, draft in drafts.items():
+            draft.replace(targets[path])
+    except OSError as error:
+        raise GradwalkError(f"could not write {path}: {error.strerror}.") from error
+    finally:
+        for draft in filter(Path.exists, drafts.values()):
+            draft.unlink()
+    return list(contents)

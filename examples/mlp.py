@@ -1,4 +1,7 @@
-"""Two layers with a skip connection, where two gradients meet and add up."""
+"""Two layers and a skip connection
+
+Two gradients meet at the first layer and add up.
+"""
 
 import numpy as np
 import gradwalk as gw

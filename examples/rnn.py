@@ -1,4 +1,7 @@
-"""A recurrent network unrolled for 200 steps. On the way back, the gradient of the first state vanishes."""
+"""A recurrent network of 200 steps
+
+On the way back, the gradient of the first state vanishes.
+"""
 
 import numpy as np
 import gradwalk as gw

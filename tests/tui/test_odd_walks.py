@@ -66,7 +66,7 @@ def test_every_stop_fits_its_panes(name, is_saved, tmp_path):
             assert "∂" in question(scene).name
 
 
-@pytest.mark.parametrize("name", ["argmax", "neuron", "mlp", "attention", "rnn"])
+@pytest.mark.parametrize("name", ["argmax", "one_neuron", "mlp", "attention", "rnn"])
 def test_boxes_never_overlap_and_can_all_be_clicked(example, name):
     scene = Scene.opening(example(name)[0])
     scene = scene.at(len(scene.graph.steps))

@@ -11,7 +11,7 @@ SCREENS = Path(__file__).parent / "screens"
 @pytest.mark.parametrize("size", [(80, 24), (120, 40)], ids=["80x24", "120x40"])
 @pytest.mark.parametrize(
     ("name", "steps", "node"),
-    [("argmax", 0, "loss"), ("argmax", 2, "scores"), ("neuron", 3, "z"), ("mlp", 5, "h1 @ w2"), ("rnn", 6, "h")],
+    [("argmax", 0, "loss"), ("argmax", 2, "scores"), ("one_neuron", 3, "z"), ("mlp", 5, "h1 @ w2"), ("rnn", 6, "h")],
 )
 async def test_screen(opened, example, size, name, steps, node):
     async with opened(*example(name), size=size) as user:

@@ -115,7 +115,7 @@ async def test_jumps_to_cuts_findings_and_search_hits(opened, example):
 
 
 async def test_a_jump_with_nowhere_to_go_says_so(opened, example):
-    async with opened(*example("neuron")) as user:
+    async with opened(*example("one_neuron")) as user:
         await user.press("c")
         assert user.message == "Nothing cuts this graph."
         await user.press("f")

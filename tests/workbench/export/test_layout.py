@@ -12,7 +12,7 @@ from gradwalk.export.figure import Figure
 from gradwalk.export.text import measure
 from gradwalk.export.view import view_of
 
-EXAMPLES = ["neuron", "argmax", "mlp", "attention", "rnn"]
+EXAMPLES = ["one_neuron", "argmax", "mlp", "attention", "rnn"]
 
 
 def is_inside(offset, width, height):

@@ -150,7 +150,7 @@ def test_the_backward_graph_steps_op_by_op(visit, example):
     assert "[[0, 0], [0.0432, 0.0863]]" in page.text("#equations")
 
 
-@pytest.mark.parametrize("name", ["neuron", "argmax", "mlp", "attention", "rnn"])
+@pytest.mark.parametrize("name", ["one_neuron", "argmax", "mlp", "attention", "rnn"])
 def test_no_text_overlaps_or_leaves_its_node(browser, example, tmp_path, name):
     browser.get(export(example(name), tmp_path / "walk.svg", step=len(example(name).graph.variables) + 2)[0].as_uri())
     faults = browser.execute_script("""

@@ -1,4 +1,7 @@
-"""One neuron, in single numbers: small enough to check every step by hand."""
+"""One neuron
+
+Single numbers only, small enough to check every step by hand.
+"""
 
 import numpy as np
 import gradwalk as gw

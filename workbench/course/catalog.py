@@ -46,6 +46,8 @@ class Script:
 
     @property
     def _docstring(self) -> str:
+        if self.name in examples.DOCSTRINGS and self.is_shipped:
+            return examples.DOCSTRINGS[self.name]
         try:
             return ast.get_docstring(ast.parse(self.path.read_bytes())) or ""
         except (OSError, SyntaxError, ValueError):  # Opening it will say what is wrong.

@@ -56,9 +56,9 @@ def location() -> Path:
 def load() -> Progress:
     """A file that cannot be read raises, so it is never written over."""
     path = location()
-    if not path.exists():
-        return Progress()
     try:
+        if not path.exists():
+            return Progress()
         saved = json.loads(path.read_bytes())
         if saved["version"] > VERSION:
             raise GradwalkError(f"{path} was saved by a newer gradwalk (format {saved['version']}). Upgrade to use it.")

@@ -1,15 +1,43 @@
 """The terminal app. It reads a Walk and asks a Source for new ones, and knows nothing of the engine."""
 
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from gradwalk.model import Walk
 from gradwalk.script.source import Source, cancel_runs
-from gradwalk.tui.app import WalkApp
+from gradwalk.tui.app import BaseApp, WalkApp
 
-__all__ = ["WalkApp", "show"]
+if TYPE_CHECKING:
+    from gradwalk.course.catalog import Script
+    from gradwalk.course.story import Story
+
+__all__ = ["WalkApp", "show", "show_home", "show_lesson"]
 
 
 def show(walk: Walk, source: Source | None = None) -> None:
     """Step through `walk` until the user quits. What-if, nudge, reload and kernels need its `source`."""
+    _run(WalkApp(walk, source))
+
+
+def show_home() -> None:
+    """Open the list of lessons and examples."""
+    from gradwalk.tui.course.app import CourseApp
+
+    _run(CourseApp())
+
+
+def show_lesson(lesson: Script, story: Story, file: Path | None = None) -> None:
+    """Open a lesson where the student left it. `file` is their exercise file, if it is not in the usual place."""
+    from gradwalk.tui.course.app import CourseApp
+    from gradwalk.tui.course.page_screen import Visit
+
+    _run(CourseApp(Visit(lesson, story, file)))
+
+
+def _run(app: BaseApp) -> None:
     try:
-        WalkApp(walk, source).run()
+        app.run()
     finally:
         cancel_runs()

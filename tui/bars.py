@@ -12,6 +12,8 @@ from gradwalk.tui.text import Part, clipped, line
 
 MOST_DOTS = 6
 TRACK = 16
+ALWAYS = ("esc", "?", "q")
+Hint = tuple[str, str]  # A key, and what it does.
 
 
 def top_bar(scene: Scene, tags: list[str], room: Size) -> Page:
@@ -25,7 +27,7 @@ def top_bar(scene: Scene, tags: list[str], room: Size) -> Page:
     badges = line(*(line("  ", (f" {tag} ", "badge")) for tag in tags))
     left = line(("gradwalk  ", "key"), clipped((walk.title, "strong"), room.width // 4), badges)
     left = line(left, "   ", clipped(loss.name or "loss", 16), f" = {short(loss.value, 16)}")
-    right = line(counter, "  ", _track(count, stops), verdict)
+    right = line(counter, "  ", track(count, stops), verdict)
     if left.cell_len + len(walk.backend) + right.cell_len + 4 > room.width:
         right = line(counter, verdict)
     for backend in f"   {walk.backend} backend", f"  {walk.backend}":
@@ -35,15 +37,15 @@ def top_bar(scene: Scene, tags: list[str], room: Size) -> Page:
     return Page("", [line(clipped(left, room.width - right.cell_len - 2, pad=True), "  ", right)])
 
 
-def _track(count: int, stops: int) -> Text:
+def track(count: int, stops: int) -> Text:
     if stops <= MOST_DOTS:
         return line(("●━━" * (count - 1), "live"), ("◉", "current"), ("──○" * (stops - count), "faint"))
     done = (count - 1) * (TRACK - 1) // (stops - 1)
     return line(("━" * done, "live"), ("◉", "current"), ("─" * (TRACK - 1 - done), "faint"))
 
 
-def key_hints(scene: Scene, is_playing: bool, room: Size) -> Page:
-    """As many of the keys that matter now as fit. Help and quit always do."""
+def walk_hints(scene: Scene, is_playing: bool, leave: str) -> list[Hint]:
+    """The keys that matter now."""
     node = scene.subject
     hints = [
         ("←→", "step", True),
@@ -63,17 +65,22 @@ def key_hints(scene: Scene, is_playing: bool, room: Size) -> Page:
         ("e", "export", True),
         ("/", "search", True),
     ]
-    text, end = line(), line(*_hint("?", "help"), *_hint("q", "quit"))
-    for key, words, applies in hints:
-        longer = line(text, *_hint(key, words))
-        if applies and longer.cell_len + end.cell_len - 3 <= room.width:
+    return [*((key, words) for key, words, applies in hints if applies), ("?", "help"), ("q", leave)]
+
+
+def key_hints(hints: list[Hint], room: Size) -> Page:
+    """As many as fit. Help and the ways out always do."""
+    text, end = line(), line(*(part for hint in hints if hint[0] in ALWAYS for part in _hint(*hint)))
+    for hint in (hint for hint in hints if hint[0] not in ALWAYS):
+        longer = line(text, *_hint(*hint))
+        if longer.cell_len + end.cell_len - 3 <= room.width:
             text = longer
     return Page("", [line(text, end)])
 
 
 def progress_bar(message: str, seconds: float, room: Size) -> Page:
     spinner = "◐◓◑◒"[int(seconds * 5) % 4]
-    end = line((f"  {seconds:.0f} s   ", "faint"), *_hint("esc", "cancel"), *_hint("q", "quit"))
+    end = line((f"  {seconds:.0f} s   ", "faint"), *_hint("esc", "cancel"))
     return Page("", [line(clipped((f"{spinner} {message}…", "current"), room.width - end.cell_len), end)])
 
 

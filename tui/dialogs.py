@@ -1,4 +1,4 @@
-"""The small screens that open over the walk: a page to read, and a form to fill in."""
+"""The small screens that open over the others: a page to read, a form to fill in, and a yes or no."""
 
 from __future__ import annotations
 
@@ -87,3 +87,19 @@ class Form(ModalScreen[Answer]):
             hint.add_class("mistake")
         else:
             self.dismiss(answer)
+
+
+class Confirm(ModalScreen[bool]):
+    """Only y agrees, so that a habitual enter does no harm."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y,Y", "dismiss(True)"), Binding("n,N,escape,q", "dismiss(False)")]
+
+    def __init__(self, question: str, detail: str) -> None:
+        super().__init__()
+        self._question, self._detail = question, detail
+
+    def compose(self) -> ComposeResult:
+        with Vertical():
+            yield Label(printable(self._question), markup=False, id="question")
+            yield Label(printable(self._detail), markup=False)
+            yield Label("[b $primary]y[/] yes   [b $primary]n[/] no")

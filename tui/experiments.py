@@ -24,14 +24,14 @@ from gradwalk.tui.scene import Scene
 from gradwalk.tui.text import beside, line, verbatim, wrapped
 
 if TYPE_CHECKING:
-    from gradwalk.tui.app import WalkApp
+    from gradwalk.tui.walk_screen import WalkScreen
 
 DTYPES = "float64 float32 float16 int64 int32 int16 int8 uint8 bool".split()  # noqa: SIM905
 MOST_TYPED = 24  # A larger array is not offered for editing element by element.
 
 
-async def what_if(app: WalkApp) -> None:
-    source, node = app.runner.source_for("What-if"), _input(app.scene)
+async def what_if(view: WalkScreen) -> None:
+    source, node = view.runner.source_for("What-if"), _input(view.scene)
     is_small = isinstance(node.value, np.ndarray) and 0 < node.value.size <= MOST_TYPED
     numbers = np.asarray(node.value, int if node.dtype == "bool" else None).tolist() if is_small else ""
     fields = {"value": str(numbers), "dtype": node.dtype, "requires_grad": str(node.is_variable)}
@@ -51,9 +51,9 @@ async def what_if(app: WalkApp) -> None:
         return source.edited(node, **changes) if changes else source
 
     hint = "A single number fills the whole array. Your file is not changed."
-    edited = await app.push_screen_wait(Form(f"What if {node.label} were different?", fields, read, hint))
+    edited = await view.app.push_screen_wait(Form(f"What if {node.label} were different?", fields, read, hint))
     if edited is not None and edited is not source:
-        await app.runner.rerun(edited, f"Running with {node.label} changed")
+        await view.runner.rerun(edited, f"Running with {node.label} changed")
 
 
 def _input(scene: Scene) -> Node:
@@ -67,9 +67,9 @@ def _input(scene: Scene) -> Node:
     raise GradwalkError("Select an input first: only a gw.tensor or an argument of gw.grad can be changed.")
 
 
-async def nudge(app: WalkApp) -> None:
-    source, node = app.runner.source_for("A nudge"), _input(app.scene)
-    if app.scene.is_predicting:
+async def nudge(view: WalkScreen) -> None:
+    source, node = view.runner.source_for("A nudge"), _input(view.scene)
+    if view.scene.is_predicting:
         raise GradwalkError("A nudge would give the gradient away. Press p to leave predict mode.")
     if not math.prod(node.shape):
         raise GradwalkError(f"{node.label} is empty, so there is nothing to nudge.")
@@ -80,12 +80,12 @@ async def nudge(app: WalkApp) -> None:
         form = Form(
             f"Nudge which element of {node.label}?", {"index": index_text(largest)}, read, f"Its shape is {node.shape}."
         )
-        index = await app.push_screen_wait(form)
+        index = await view.app.push_screen_wait(form)
     if index is not None:
-        result = await app.runner.wait_for(
+        result = await view.runner.wait_for(
             f"Nudging {node.label}{index_text(index)}", lambda: source.nudge(node, index)
         )
-        app.report(functools.partial(nudge_page, node, index, result))
+        view.report(functools.partial(nudge_page, node, index, result))
 
 
 def _index(shape: tuple[int, ...], typed: str) -> tuple[int, ...]:
@@ -127,33 +127,33 @@ def nudge_page(node: Node, index: tuple[int, ...], result: Nudge, room: Size) ->
     return Page((f"Nudge {node.label}{index_text(index)}", "strong"), lines)
 
 
-async def expression(app: WalkApp) -> None:
-    backend = app.runner.source.backend if app.runner.source else "auto"
+async def expression(view: WalkScreen) -> None:
+    backend = view.runner.source.backend if view.runner.source else "auto"
 
     def read(typed: str) -> Source:
         source = from_line(typed, quiet=True, backend=backend)
-        app.typed_expression = typed
+        view.typed_expression = typed
         return source
 
     hint = "For example: floor(x) * y  x=2.5 y=3"
-    source = await app.push_screen_wait(
-        Form("Type an expression, then its values", {"": app.typed_expression}, read, hint)
+    source = await view.app.push_screen_wait(
+        Form("Type an expression, then its values", {"": view.typed_expression}, read, hint)
     )
     if source is not None:
-        await app.runner.rerun(source, "Running the expression", keep_place=False)
+        await view.runner.rerun(source, "Running the expression", keep_place=False)
 
 
-async def kernel(app: WalkApp) -> None:
-    source, scene = app.runner.source_for("A kernel"), app.scene
+async def kernel(view: WalkScreen) -> None:
+    source, scene = view.runner.source_for("A kernel"), view.scene
     node = scene.subject
-    if app.runner.kernels is None:
-        app.runner.kernels = await app.runner.wait_for("Generating kernels", source.kernels)
+    if view.runner.kernels is None:
+        view.runner.kernels = await view.runner.wait_for("Generating kernels", source.kernels)
     inside = [node.id, *(id for id, shown in scene.graph.stand_ins.items() if shown == node.id)]
     ids = [scene.walk.backward[id].origin for id in inside] if scene.stage.mode == "ops" else inside
-    texts = list({text.cpu: text for id in ids if id is not None for text in app.runner.kernels.get(id, ())}.values())
+    texts = list({text.cpu: text for id in ids if id is not None for text in view.runner.kernels.get(id, ())}.values())
     if not texts:
         raise GradwalkError(f"{node.label} has no kernel: only elementwise ops and their reductions are fused.")
-    app.push_screen(Reader(*(functools.partial(kernel_page, scene, texts, device) for device in ("CPU", "CUDA"))))
+    view.app.push_screen(Reader(*(functools.partial(kernel_page, scene, texts, device) for device in ("CPU", "CUDA"))))
 
 
 def kernel_page(scene: Scene, texts: list[KernelText], device: str, room: Size) -> Page:
@@ -166,35 +166,35 @@ def kernel_page(scene: Scene, texts: list[KernelText], device: str, room: Size) 
     return Page((f"{device} kernel of {scene.subject.label}", "strong"), lines, (f"→ {other}, esc closes", "faint"))
 
 
-async def export(app: WalkApp) -> None:
-    scene = app.scene
+async def export(view: WalkScreen) -> None:
+    scene = view.scene
     views: dict[str, dict[str, Any]] = {name: {"graph": name} for name in ("walk", "forward", "backward")}
     if scene.step:
         views["step"] = {"graph": "walk", "step": scene.position + 1}
     is_ops = scene.stage.mode == "ops"
 
-    def read(name: str, view: str) -> tuple[Path, str]:
+    def read(name: str, drawn: str) -> tuple[Path, str]:
         if not name:
             raise GradwalkError("Give the file a name.")
-        if view not in views:
+        if drawn not in views:
             raise GradwalkError(f"Choose what to draw from {', '.join(views)}.")
-        return Path(os.path.expanduser(name)), view
+        return Path(os.path.expanduser(name)), drawn
 
     stem = re.sub(r"[^\w-]+", "", scene.walk.title.partition(".")[0]) or "walk"
     fields = {"file": f"{stem}.svg", "draw": "backward" if is_ops else "walk"}
     hint = f"File: svg, png, pdf, dot, gif, html or json. Draw: {', '.join(views)}."
-    answer = await app.push_screen_wait(Form("Export", fields, read, hint))
+    answer = await view.app.push_screen_wait(Form("Export", fields, read, hint))
     if answer is None:
         return
-    path, view = answer
+    path, drawn = answer
     if os.path.lexists(path):
         form = Form("Overwrite this file?", {"yes or no": ""}, _is_yes, f"{printable(str(path))} exists.")
-        if not await app.push_screen_wait(form):
+        if not await view.app.push_screen_wait(form):
             raise GradwalkError(f"{path} was left as it is.")
     # The two graphs fold differently, so the user's folding suits only the one on show.
-    closed = scene.stage.closed if is_ops == (view == "backward") else None
-    await app.runner.wait_for(f"Writing {path}", lambda: scene.walk.export(path, closed=closed, **views[view]))
-    app.say(f"Wrote {path}")
+    closed = scene.stage.closed if is_ops == (drawn == "backward") else None
+    await view.runner.wait_for(f"Writing {path}", lambda: scene.walk.export(path, closed=closed, **views[drawn]))
+    view.say(f"Wrote {path}")
 
 
 def _is_yes(typed: str) -> bool:

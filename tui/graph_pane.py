@@ -28,9 +28,10 @@ class GraphPane(Pane):
         node: int
         is_double: bool
 
-    def __init__(self, scene: Scene) -> None:
+    scene: Scene  # It is given one before it is first displayed.
+
+    def __init__(self) -> None:
         super().__init__(id="graph")
-        self.scene = scene
         self.drawing: Boxes | Lanes | None = None
         self._wants_boxes: bool | None = None  # None leaves the choice to the fit.
         self._drawn_for: object = None

@@ -20,7 +20,8 @@ MOST_SHARES = 4
 TALLEST_MAP = 8
 
 
-def step_page(scene: Scene, room: Size) -> Page:
+def step_page(scene: Scene, room: Size, opener: str = "enter") -> Page:
+    """`opener` is what to press to open a folded node."""
     node, step, (count, _) = scene.current, scene.step, scene.counter
     if step is None:
         title = f"{'Op' if scene.stage.mode == 'ops' else 'Forward'} {count}: {node.op if node.inputs else node.label}"
@@ -29,12 +30,12 @@ def step_page(scene: Scene, room: Size) -> Page:
     else:
         title = f"Step {count}: {'arrive' if node.is_variable else 'stop'} at {node.label}"
     # Write it with flat heat maps to learn how many rows are spare, and then let the maps share those.
-    rows = list(_Writer(scene, room.width, 1).lines())
+    rows = list(_Writer(scene, room.width, 1, opener).lines())
     growth = (room.height - len(rows)) // (min(len(step.shares), MOST_SHARES) if step and step.shares else 1)
     if growth > 0 and any(
         x.value is not None and x.value.size > 1 for x in (node, *Symbols(scene.graph, node).operands)
     ):
-        taller = list(_Writer(scene, room.width, min(1 + growth, TALLEST_MAP)).lines())
+        taller = list(_Writer(scene, room.width, min(1 + growth, TALLEST_MAP), opener).lines())
         rows = taller if len(taller) <= room.height else rows
     if len(rows) > room.height:  # Blank lines are the first thing to give up.
         rows = [row for row in rows if row]
@@ -42,9 +43,9 @@ def step_page(scene: Scene, room: Size) -> Page:
 
 
 class _Writer:
-    def __init__(self, scene: Scene, width: int, map_height: int) -> None:
+    def __init__(self, scene: Scene, width: int, map_height: int, opener: str) -> None:
         self.scene, self.graph, self.node = scene, scene.graph, scene.current
-        self.width, self.map_height = width, map_height
+        self.width, self.map_height, self.opener = width, map_height, opener
         self.symbols = Symbols(self.graph, self.node)
 
     def lines(self) -> Iterator[Text]:
@@ -120,4 +121,4 @@ class _Writer:
         if self.node.folds is None:
             return []
         size = self.scene.walk.groups[self.node.folds].size
-        return wrapped((f"⊞ This stands for {size} ops: enter opens it.", "faint"), self.width)
+        return wrapped((f"⊞ This stands for {size} ops: {self.opener} opens it.", "faint"), self.width)

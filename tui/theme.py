@@ -53,5 +53,9 @@ def painter(dark: bool) -> Console:
         "lit": f"bold {theme.success}",
         "selected": f"bold reverse {theme.success}",
         "badge": f"bold reverse {theme.primary}",
+        "code": f"bold {'#8FD8D2' if dark else '#00696B'}",
+        "keyword": f"bold {theme.primary}",
+        "number": f"{theme.accent}",
+        "string": f"{theme.success}",
     }
     return Console(theme=RichTheme(styles))

@@ -31,8 +31,13 @@ class User:
         self.pilot, self.app = pilot, pilot.app
 
     @property
+    def view(self):
+        """The screen on show, under any dialog."""
+        return next(screen for screen in reversed(self.app.screen_stack) if not screen.is_modal)
+
+    @property
     def scene(self):
-        return self.app.scene
+        return self.view.scene
 
     @property
     def screen(self):
@@ -40,11 +45,11 @@ class User:
 
     @property
     def step(self):
-        return _words(self.app.step_pane)
+        return _words(self.view.step_pane)
 
     @property
     def why(self):
-        return _words(self.app.why_pane)
+        return _words(self.view.why_pane)
 
     @property
     def message(self):

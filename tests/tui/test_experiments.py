@@ -92,7 +92,7 @@ async def test_saving_reloads_and_an_error_keeps_the_last_good_graph(opened, scr
 
         good = user.scene.walk
         rewrite(source, "loss.backward()", "raise ValueError('[b]no[/b]')")
-        await user.until(lambda: user.app.runner.problem)
+        await user.until(lambda: user.view.runner.problem)
         assert user.scene.walk is good
         assert "ValueError: [b]no[/b]" in user.screen
         assert "out of date" in user.screen
@@ -114,7 +114,7 @@ async def test_a_script_that_never_ends_can_be_cancelled_or_left(opened, script)
         assert user.scene.position == 1
         await user.press("escape")
         await user.finish_job()
-        assert (user.scene.walk, sources._running, user.app.runner.waiting) == (walk, set(), None)
+        assert (user.scene.walk, sources._running, user.view.runner.waiting) == (walk, set(), None)
         await user.press("r")
         await user.until(lambda: sources._running)
         await user.pilot.press("q")

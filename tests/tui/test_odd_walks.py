@@ -150,6 +150,6 @@ async def test_the_underline_follows_tabs_and_wide_letters(opened, script):
     walk, source = script("x = gw.tensor(2.0, requires_grad=True)\nif x:\n    損失 = np.tanh(x)\n損失.backward()")
     walk = dataclasses.replace(walk, sources={source.path: walk.sources[source.path].replace("    損", "\t   損")})
     async with opened(walk) as user:
-        code, underline = (user.app.source_pane.line(y) for y in (4, 5))
+        code, underline = (user.view.source_pane.line(y) for y in (4, 5))
         assert underline.plain.strip() == "^" * len("np.tanh(x)")
         assert code.cell_len == underline.cell_len

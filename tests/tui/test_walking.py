@@ -2,7 +2,7 @@
 
 import pytest
 
-from gradwalk.tui import app
+from gradwalk.tui import walk_screen
 from gradwalk.tui.keys import KEYS
 
 
@@ -26,17 +26,17 @@ async def test_steps_through_both_passes(opened, example):
 
 
 async def test_play_runs_to_the_end_and_starts_again(opened, example, monkeypatch):
-    monkeypatch.setattr(app, "SECONDS_PER_STEP", 0.02)
+    monkeypatch.setattr(walk_screen, "SECONDS_PER_STEP", 0.02)
     async with opened(*example("argmax")) as user:
         await user.press("space")
-        await user.until(lambda: not user.app.is_playing)
+        await user.until(lambda: not user.view.is_playing)
         assert user.scene.current.label == "w"
-        user.app.action_play()
-        assert (user.scene.position, user.app.is_playing) == (0, True)
+        user.view.action_play()
+        assert (user.scene.position, user.view.is_playing) == (0, True)
 
 
 async def test_space_or_a_move_pauses(opened, example, monkeypatch):
-    monkeypatch.setattr(app, "SECONDS_PER_STEP", 1000)
+    monkeypatch.setattr(walk_screen, "SECONDS_PER_STEP", 1000)
     async with opened(*example("argmax")) as user:
         for key in ("space", "right"):
             await user.press("space")

@@ -1,0 +1,160 @@
+"""The home screen: choose a lesson or an example."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Container
+from textual.geometry import Size
+
+from gradwalk import GradwalkError
+from gradwalk.course import catalog, running
+from gradwalk.course.catalog import Script
+from gradwalk.course.progress import Progress
+from gradwalk.script.source import Source
+from gradwalk.tui.course import home_sheet, keys
+from gradwalk.tui.course.home_sheet import COURSE, EXAMPLES, Entry
+from gradwalk.tui.course.page_screen import Visit
+from gradwalk.tui.course.sheet import SheetPane
+from gradwalk.tui.dialogs import Reader
+from gradwalk.tui.pane import Page
+from gradwalk.tui.scene import Scene
+from gradwalk.tui.screen import MainScreen
+from gradwalk.tui.text import verbatim
+from gradwalk.tui.walk_screen import WalkScreen
+
+if TYPE_CHECKING:
+    from gradwalk.tui.course.app import CourseApp
+
+
+class HomeScreen(MainScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [*keys.HOME, *keys.ANYWHERE]
+    app: CourseApp
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.list_pane, self.about_pane = SheetPane(id="list"), SheetPane(id="about")
+        self.list_pane.more, self.about_pane.more = "▼ more below: ↓", ""
+        self.entries = home_sheet.entries(self.progress)
+        self.chosen = 0
+        self._point_after(next((x.script for x in self.entries if x.script.key == self.progress.latest), None))
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        yield Container(self.list_pane, self.about_pane)
+        yield self.bottom_bar
+
+    @property
+    def progress(self) -> Progress:
+        return self.app.keeper.progress
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[self.chosen]
+
+    def next_after(self, lesson: Script | None) -> Script | None:
+        """The next of our lessons that is still to do, going round. A teacher's lesson leads to none."""
+        if lesson and lesson not in catalog.LESSONS:
+            return None
+        at = catalog.LESSONS.index(lesson) + 1 if lesson else 0
+        others = (x for x in catalog.LESSONS[at:] + catalog.LESSONS[:at] if x != lesson)
+        return next(filter(self._is_to_do, others), None)
+
+    def _is_to_do(self, lesson: Script) -> bool:
+        return self.progress.of(lesson.key).state in ("new", "started")
+
+    def return_from(self, lesson: Script) -> None:
+        self.app.keeper.refresh()
+        self.entries = home_sheet.entries(self.progress)
+        self._point_after(lesson)
+        self.redraw()
+
+    def _point_after(self, lesson: Script | None) -> None:
+        """Put the cursor on this lesson if it is unfinished, and otherwise on the next to do."""
+        target = lesson if lesson and self._is_to_do(lesson) else self.next_after(lesson) or lesson
+        self.chosen = next((number for number, x in enumerate(self.entries) if x.script == target), 0)
+
+    # Showing
+
+    def redraw(self) -> None:
+        self.list_pane.show(
+            functools.partial(home_sheet.write_list, self.entries, self.chosen, self.progress), (COURSE, "strong")
+        )
+        self.about_pane.show(functools.partial(home_sheet.write_about, self.entry, self.progress), ("About", "strong"))
+        self.show_bars()
+        self.call_after_refresh(self._follow_cursor)
+
+    def _follow_cursor(self) -> None:
+        row = self.list_pane.sheet.anchors.get(str(self.chosen), 0)
+        self.list_pane.bring_into_view(range(row, row + 1))
+
+    def show_bars(self) -> None:
+        self.top_bar.show(functools.partial(home_sheet.top_bar, self.progress))
+        hints = [("enter", home_sheet.verb(self.entry, self.progress)), ("↑↓", "choose")]
+        if self.entry.section != EXAMPLES:
+            state = self.progress.of(self.entry.script.key).state
+            hints += [("s", "unskip" if state == "skipped" else "skip")] * (state != "done") + [("r", "reset")]
+        self.show_keys([*hints, ("t", "theme"), ("?", "help"), ("q", "quit")])
+
+    # Choosing
+
+    def action_move(self, by: int) -> None:
+        self.chosen = max(0, min(self.chosen + by, len(self.entries) - 1))
+        self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        """A click chooses a row, and a click on the chosen row opens it."""
+        spot, anchors = event.get_content_offset(self.list_pane), self.list_pane.sheet.anchors
+        for number in range(len(self.entries)):
+            if spot is not None and anchors.get(str(number)) == spot.y + self.list_pane.scroll_offset.y:
+                self.action_open() if number == self.chosen else self.action_move(number - self.chosen)
+
+    def action_open(self) -> None:
+        self.jobs.start(functools.partial(self._open, self.entry))
+
+    async def _open(self, entry: Entry) -> None:
+        script, message = entry.script, f"Opening “{entry.title}”"
+        try:
+            if entry.section == EXAMPLES:
+                source = Source(os.fspath(script.path), quiet=True)
+                walk = await self.jobs.wait_for(message, source.walk)
+                self.app.push_screen(WalkScreen(Scene.opening(walk), source))
+            else:
+                story = await self.jobs.wait_for(message, functools.partial(running.read, script))
+                self.app.open_lesson(Visit(script, story))
+        except GradwalkError as error:
+            self.app.push_screen(Reader(functools.partial(_failure_page, script, str(error))))
+
+    def action_cancel(self) -> None:
+        self.jobs.stop()
+        self.app.clear_notifications()
+        self.show_bars()
+
+    def on_screen_suspend(self) -> None:
+        """A lesson that is still opening must not arrive on top of a dialog."""
+        self.jobs.stop()
+        self.show_bars()
+
+    def action_skip(self) -> None:
+        if self.entry.section != EXAMPLES:
+            with self.app.keeper.editing() as saved:
+                record = saved.of(self.entry.script.key)
+                record.skipped = not (record.skipped or record.done)
+            self.redraw()
+
+    def action_reset(self) -> None:
+        if self.entry.section != EXAMPLES:
+            self.app.ask_to_reset(self.entry.script, None, self.redraw)
+
+    def action_help(self) -> None:
+        self.app.push_screen(Reader(keys.home_help))
+
+
+def _failure_page(script: Script, message: str, room: Size) -> Page:
+    title = (f"✗ {script.path.name} did not open", "cut")
+    return Page(title, verbatim(message.rstrip(), room.width), ("esc closes", "faint"))

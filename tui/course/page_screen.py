@@ -1,0 +1,224 @@
+"""What every page of a lesson has: text, a figure beside it, and the keys that move about."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Container
+from textual.geometry import Size
+
+from gradwalk.course import catalog, running
+from gradwalk.course.catalog import Script
+from gradwalk.course.progress import Record
+from gradwalk.course.story import Figure, Story
+from gradwalk.tui import bars
+from gradwalk.tui.course import keys
+from gradwalk.tui.course.sheet import SheetPane
+from gradwalk.tui.graph_pane import GraphPane
+from gradwalk.tui.pane import Page, TextPane
+from gradwalk.tui.scene import Scene
+from gradwalk.tui.screen import MainScreen
+from gradwalk.tui.step_page import step_page
+from gradwalk.tui.text import clipped, line
+from gradwalk.tui.walk_screen import WalkScreen
+
+if TYPE_CHECKING:
+    from gradwalk.tui.course.app import CourseApp
+
+SECONDS_FOR_A_REMARK = 4
+
+
+class Visit(NamedTuple):
+    """A lesson that is open."""
+
+    lesson: Script
+    story: Story
+    file: Path | None = None  # The student's, if they named one.
+
+    @property
+    def last(self) -> int:
+        """The number of its last page, from 0. The exercise counts as a page."""
+        return len(self.story.pages) - (not self.story.tasks)
+
+
+class PageScreen(MainScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [*keys.READING, *keys.FIGURE, *keys.LESSON]
+    app: CourseApp
+
+    def __init__(self, visit: Visit, number: int) -> None:
+        super().__init__()
+        self.visit, self.number = visit, number
+        self.figure: Figure | None = None
+        self.scene: Scene | None = None
+        self.is_figure_hidden = False
+        self.text_pane, self.graph_pane, self.step_pane = SheetPane(), GraphPane(), TextPane(id="step")
+        self.graph_pane.can_focus = self.step_pane.can_focus = False
+        self.step_pane.more = "more: w"
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        yield Container(self.text_pane, Container(self.graph_pane, self.step_pane, id="figure"), id="body")
+        yield self.bottom_bar
+
+    # What each kind of page supplies
+
+    @property
+    def figures(self) -> list[Figure]:
+        """Those that the student may see now."""
+        raise NotImplementedError
+
+    def show_text(self) -> None:
+        raise NotImplementedError
+
+    def hints(self) -> list[bars.Hint]:
+        raise NotImplementedError
+
+    def go_on(self) -> None:
+        """What enter does once there is nothing more to read."""
+        raise NotImplementedError
+
+    # Progress
+
+    @property
+    def record(self) -> Record:
+        return self.app.keeper.progress.of(self.visit.lesson.key)
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[Record]:
+        with self.app.keeper.editing() as saved:
+            saved.latest = self.visit.lesson.key
+            yield saved.of(self.visit.lesson.key)
+
+    @property
+    def onwards(self) -> str:
+        """Where enter leads from the end of the lesson."""
+        return "next lesson" if self.app.home.next_after(self.visit.lesson) else "home"
+
+    def finish(self) -> None:
+        self.app.go_home(self.visit.lesson)  # That puts the cursor on the next lesson.
+        if self.app.home.next_after(self.visit.lesson):
+            self.app.home.action_open()
+
+    # Showing
+
+    def redraw(self) -> None:
+        if not any(figure is self.figure for figure in self.figures):
+            self._take(next(iter(self.figures), None))
+        self.set_class(self.scene is not None and not self.is_figure_hidden, "-figure")
+        if self.scene:
+            self.graph_pane.show(self.scene)
+            self.step_pane.show(functools.partial(_step_page, self.scene))
+        self.show_text()
+        self.show_bars()
+
+    def _take(self, figure: Figure | None) -> None:
+        self.figure, self.scene = figure, Scene.opening(figure.walk) if figure else None
+
+    def show_bars(self) -> None:
+        self.top_bar.show(functools.partial(_top_bar, self.visit, self.number))
+        self.show_keys([*self.hints(), ("esc", "home"), ("?", "help"), ("q", "quit")])
+
+    def figure_hints(self) -> list[bars.Hint]:
+        zoom = "show figure" if self.is_figure_hidden else "hide figure"
+        hints = [("←→", "step"), ("w", "full view"), *[("v", "next figure")] * (len(self.figures) > 1), ("z", zoom)]
+        return hints if self.scene else []
+
+    def remark(self, words: str) -> None:
+        """Answer a key in the bottom line, where that hides none of the text."""
+        self.bottom_bar.show(lambda room: Page("", [clipped((words, "current"), room.width)]))
+        self.set_timer(SECONDS_FOR_A_REMARK, self.show_bars)
+
+    def tick(self) -> None:
+        self.text_pane.play_on()
+
+    # Reading
+
+    def action_go_on(self) -> None:
+        if self.text_pane.has_more:
+            self.action_leaf(1)
+        else:
+            self.go_on()
+
+    def action_move(self, by: int) -> None:
+        self.text_pane.move(by)
+
+    def action_leaf(self, by: int) -> None:
+        self.text_pane.move(by * max(self.text_pane.size.height - 2, 1))
+
+    def action_turn(self, by: int) -> None:
+        if self.number != (self.visit.last if by > 0 else 0):
+            self.jobs.stop()
+            self.app.turn_to(self.visit, self.number + by)
+
+    # The figure
+
+    def action_step(self, by: int) -> None:
+        if self.scene is None:
+            self.remark("There is no figure to step through. Enter goes on, and p goes back a page.")
+            return
+        self.scene = self.scene.at(self.scene.position + by * (not self.is_figure_hidden))
+        self.is_figure_hidden = False
+        self.redraw()
+
+    def action_zoom(self) -> None:
+        self.is_figure_hidden = self.scene is not None and not self.is_figure_hidden
+        self.redraw()
+
+    def action_next_figure(self) -> None:
+        if figures := self.figures:
+            self._take(figures[([x is self.figure for x in figures].index(True) + 1) % len(figures)])
+            self.redraw()
+
+    def action_walk(self) -> None:
+        self._walk(self.scene)
+
+    def on_graph_pane_clicked(self, click: GraphPane.Clicked) -> None:
+        self._walk(self.scene and self.scene.but(selected=click.node))
+
+    def _walk(self, scene: Scene | None) -> None:
+        if scene and self.figure:
+            source = running.source(self.visit.lesson, self.figure) if self.figure.number else None
+            self.app.push_screen(WalkScreen(scene, source))
+        else:
+            self.remark("There is no figure to open.")
+
+    # The lesson
+
+    def action_escape(self) -> None:
+        self.jobs.stop()
+        self.app.go_home(self.visit.lesson)
+
+    def action_skip(self) -> None:
+        with self.recording() as record:
+            record.skipped = not record.done
+        self.jobs.stop()
+        self.app.go_home(self.visit.lesson)
+        if record.skipped:
+            self.app.home.say(f"Skipped “{self.visit.story.title}”. You can open it again at any time.")
+
+    def action_reset(self) -> None:
+        def restart() -> None:
+            self.jobs.stop()
+            self.app.turn_to(self.visit, 0)
+
+        self.app.ask_to_reset(self.visit.lesson, self.visit.file, restart)
+
+
+def _step_page(scene: Scene, room: Size) -> Page:
+    count, stops = scene.counter
+    return step_page(scene, room, "w, then enter,")._replace(note=(f"{count} of {stops}", "faint"))
+
+
+def _top_bar(visit: Visit, number: int, room: Size) -> Page:
+    lesson, pages = visit.lesson, len(visit.story.pages)
+    name = f"Lesson {catalog.LESSONS.index(lesson) + 1}: " if lesson in catalog.LESSONS else ""
+    place = f"page {number + 1} of {pages}" if number < pages else "exercise"
+    right = line((place, "current"), "  ", bars.track(number + 1, visit.last + 1))
+    left = line(("gradwalk  ", "key"), name, (visit.story.title, "strong"))
+    return Page("", [line(clipped(left, room.width - right.cell_len - 2, pad=True), "  ", right)])

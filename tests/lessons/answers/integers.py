@@ -1,11 +1,30 @@
+def route(result):
+    return "router", f"def route(scores, answers):\n    return {result}"
+
+
+def cast_backward(result):
+    return "cast_rule", f"def cast_backward(saved, upstream):\n    return {result}"
+
+
 WRONG = [
+    (*route("np.sum(scores * answers, axis=1)"), "do not add up to 1"),
+    (*route("np.sum(gw.softmax(scores, axis=0) * answers, axis=1)"), "across the examples"),
+    (*route("np.sum(gw.softmax(scores, axis=1) * answers)"), "whole batch"),
+    (*route("answers[np.arange(len(answers)), np.argmax(gw.softmax(scores), axis=1)]"), "is pruned"),
+    (*cast_backward("upstream"), "its input's dtype"),
+    (*cast_backward("upstream.astype(np.float32)"), "from float64"),
+    ("cast_rule", "def cast_forward(x, dtype):\n    return x, x.dtype", "forward result was right before"),
+]
+RIGHT = [
+    route("np.sum(np.exp(scores) * answers, axis=1) / np.sum(np.exp(scores), axis=1)"),
     (
-        "router",
+        "cast_rule",
         """
-        def route(scores, answers):
-            return np.sum(scores * answers)
+        def cast_forward(x, dtype):
+            return x.astype(dtype), x
+
+        def cast_backward(saved, upstream):
+            return np.array(upstream, dtype=saved.dtype)
         """,
-        "should be",
     ),
 ]
-RIGHT = []

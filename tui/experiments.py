@@ -31,7 +31,7 @@ MOST_TYPED = 24  # A larger array is not offered for editing element by element.
 
 
 async def what_if(view: WalkScreen) -> None:
-    source, node = view.runner.source_for("What-if"), _input(view.scene)
+    source, node = await view.runner.editable_source("What-if"), _input(view.scene)
     is_small = isinstance(node.value, np.ndarray) and 0 < node.value.size <= MOST_TYPED
     numbers = np.asarray(node.value, int if node.dtype == "bool" else None).tolist() if is_small else ""
     fields = {"value": str(numbers), "dtype": node.dtype, "requires_grad": str(node.is_variable)}
@@ -68,7 +68,7 @@ def _input(scene: Scene) -> Node:
 
 
 async def nudge(view: WalkScreen) -> None:
-    source, node = view.runner.source_for("A nudge"), _input(view.scene)
+    source, node = await view.runner.editable_source("A nudge"), _input(view.scene)
     if view.scene.is_predicting:
         raise GradwalkError("A nudge would give the gradient away. Press p to leave predict mode.")
     if not math.prod(node.shape):

@@ -52,6 +52,11 @@ class User:
         return _words(self.view.why_pane)
 
     @property
+    def text(self):
+        """All of a lesson page's text, on or off the screen, with single spaces."""
+        return " ".join(" ".join(row.plain for row in self.view.text_pane.sheet.rows).replace("┃", "").split())
+
+    @property
     def message(self):
         return " ".join(notification.message for notification in self.app._notifications)
 
@@ -106,13 +111,18 @@ def script(tmp_path):
 
 
 @pytest.fixture
-def opened(monkeypatch):
+def using(monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
 
     @contextlib.asynccontextmanager
-    async def open_app(walk, source=None, size=(100, 30)):
-        async with WalkApp(walk, source).run_test(size=size, notifications=True) as pilot:
+    async def use(app, size):
+        async with app.run_test(size=size, notifications=True) as pilot:
             await pilot.pause()
             yield User(pilot)
 
-    return open_app
+    return use
+
+
+@pytest.fixture
+def opened(using):
+    return lambda walk, source=None, size=(100, 30): using(WalkApp(walk, source), size)

@@ -14,10 +14,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.screen import ModalScreen
 from textual.widgets import TextArea
+from textual.widgets.text_area import Selection
 
 from gradwalk import GradwalkError
 from gradwalk.model.wording import UNPRINTABLE, printable
 from gradwalk.tui import bars
+from gradwalk.tui.course.exercise_sheet import SOLUTION
 from gradwalk.tui.course.sheet import PYTHON, Sheet, SheetPane
 from gradwalk.tui.dialogs import Confirm
 from gradwalk.tui.pane import Bar, Page
@@ -64,9 +66,9 @@ class Editor(ModalScreen[Cursor]):
         super().__init__()
         self._path, self._notes = path, notes
         self._on_disk = path.read_bytes()
-        self.area = PythonArea(self._on_disk.decode(), soft_wrap=False, tab_behavior="indent", show_line_numbers=True)
+        self.area = PythonArea(self._on_disk.decode(), tab_behavior="indent", show_line_numbers=True)
         self._opened_as = self.area.text
-        self._start = cursor or _place_to_edit(self.area.document.lines, task)
+        self._start = Selection.cursor(cursor) if cursor else _place_to_edit(self.area.document.lines, task)
         self.notes_pane, self._top_bar, self._bottom_bar = SheetPane(), Bar(), Bar()
         self.notes_pane.more = "▼ more below: f2"
 
@@ -79,7 +81,8 @@ class Editor(ModalScreen[Cursor]):
         self._top_bar.show(lambda room: Page("", [line(("Editing  ", "key"), str(self._path))]))
         self._bottom_bar.show(functools.partial(bars.key_hints, HINTS))
         self.notes_pane.show(self._notes, ("Notes", "strong"))
-        self.area.move_cursor(self._start)
+        self.notes_pane.reveal(SOLUTION)
+        self.area.selection = self._start
         self.call_after_refresh(self.area.scroll_cursor_visible, center=True)
 
     def action_more_notes(self) -> None:
@@ -120,10 +123,12 @@ class Editor(ModalScreen[Cursor]):
             self.dismiss(self.area.cursor_location)
 
 
-def _place_to_edit(rows: list[str], task: int) -> Cursor:
-    """The first `...` or TODO in the code of this task, or else its first line."""
+def _place_to_edit(rows: list[str], task: int) -> Selection:
+    """The first `...` in the code of this task, selected so that typing replaces it. Or else its first line."""
     heads = [n for n, row in enumerate(rows) if re.match(rf"# Task ({task}|{task + 1}):", row)]
     start, stop, *_ = [*(heads or [0]), len(rows), len(rows)]
     code = [n for n in range(start, stop) if rows[n].strip() and not rows[n].startswith("#")]
-    marked = ((n, found.end()) for n in code if (found := re.search(r"\.\.\.|TODO", rows[n])))
-    return next(marked, (code[0] if code else 0, 0))
+    for row in code:
+        if (column := rows[row].partition("#")[0].find("...")) >= 0:
+            return Selection((row, column), (row, column + 3))
+    return Selection.cursor((next((n for n in code if "TODO" in rows[n]), code[0] if code else 0), 0))

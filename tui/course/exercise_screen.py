@@ -197,7 +197,7 @@ class ExerciseScreen(PageScreen):
         def remember(cursor: tuple[int, int] | None) -> None:
             self._cursor = cursor
 
-        notes = functools.partial(write_feedback, self.work, self.record)
+        notes = functools.partial(write_feedback, self.work, self.record, with_figures=False)
         try:
             self.app.push_screen(Editor(self.work.path, self.work.current + 1, self._cursor, notes), remember)
         except OSError as error:

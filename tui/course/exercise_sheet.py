@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Literal
 
 from gradwalk.course.progress import Record
-from gradwalk.course.story import Marking, Outcome, Task
+from gradwalk.course.story import Figure, Marking, Outcome, Task
 from gradwalk.tui.course.sheet import Sheet, prose
 from gradwalk.tui.text import line
 
 State = Literal["passes", "not yet", "to do", "not checked"]
 LOOKS = {"passes": ("✓", "lit"), "not yet": ("✗", "cut"), "to do": ("○", "key"), "not checked": ("·", "faint")}
-TOP, TASK, RESULT, HINT, SOLUTION = "top", "task", "result", "hint", "solution"  # Anchors.
+TASK, RESULT, HINT, SOLUTION = "task", "result", "hint", "solution"  # Anchors.
 
 
 @dataclasses.dataclass
@@ -50,7 +50,6 @@ class Work:
 
 
 def write_exercise(work: Work, record: Record, sheet: Sheet) -> None:
-    sheet.gap(TOP)
     sheet.write(line("Your file is ", (str(work.path), "code")))
     sheet.write(line("Press ", ("e", "key"), " to edit it here, or use any editor. Each save is checked."))
     for number, task in enumerate(work.tasks):
@@ -70,7 +69,7 @@ def write_exercise(work: Work, record: Record, sheet: Sheet) -> None:
             sheet.write(line("Press ", ("a", "key"), " to compare with our answer, and read why it works."))
 
 
-def write_feedback(work: Work, record: Record, sheet: Sheet) -> None:
+def write_feedback(work: Work, record: Record, sheet: Sheet, with_figures: bool = True) -> None:
     """What the check found about the task on show, and the help that the student has asked for."""
     task, marking = work.task, work.marking
     outcome = work.outcome(task)
@@ -84,7 +83,7 @@ def write_feedback(work: Work, record: Record, sheet: Sheet) -> None:
         _problem(sheet, lead, outcome.problem, style)
     elif outcome:
         sheet.quote(("✓ This task passes.", "lit"), "lit")
-    sheet.blocks(outcome.blocks if outcome else ())
+    sheet.blocks(x for x in (outcome.blocks if outcome else ()) if with_figures or not isinstance(x, Figure))
     if marking and marking.printed:
         sheet.gap()
         sheet.write(("Your code printed:", "faint"))

@@ -118,7 +118,10 @@ class PageScreen(MainScreen):
         self.show_bars()
 
     def _take(self, figure: Figure | None) -> None:
-        self.figure, self.scene = figure, Scene.opening(figure.walk) if figure else None
+        """A story's figure waits to be walked. The student's own opens at its end, with every gradient in sight."""
+        self.figure, self.scene = figure, None
+        if figure:
+            self.scene = Scene.opening(figure.walk).at(0 if figure.number else len(figure.walk.full.steps))
 
     def show_bars(self) -> None:
         self.top_bar.show(functools.partial(_top_bar, self.visit, self.number))

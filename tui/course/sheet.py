@@ -49,7 +49,7 @@ class Sheet:
     def write(self, text: Part, lead: Part = "", rest: Part | None = None) -> None:
         """One paragraph, with `lead` before its first row, and `rest` or else an indent before the others."""
         indent = line(lead).cell_len
-        rows = wrapped(text, min(self.width, MEASURE) - indent) or [line()]
+        rows = wrapped(text, min(self.width - 1, MEASURE) - indent) or [line()]
         rest = " " * indent if rest is None else rest
         self.rows += [line(rest if number else lead, row) for number, row in enumerate(rows)]
 
@@ -71,7 +71,7 @@ class Sheet:
                 case story.Drawing(frames):
                     self._drawing(frames)
                 case story.Figure(caption, number=number):
-                    name = f"Figure {number}" if number else "Your graph"
+                    name = f"Figure {number}" if number else "Figure"
                     self.write(line((name + ": " * bool(caption), "key"), prose(caption)))
                     self.write(("→ and ← step through it. w opens it in full.", "faint"))
                 case story.Question(text):  # One that cannot be put, as in a check, is told.

@@ -57,7 +57,7 @@ class StoryScreen(PageScreen):
 
     def hints(self) -> list[Hint]:
         pages = [*[("p", "back")] * (self.number > 0), *[("x", "exercise")] * bool(self.visit.story.tasks)]
-        return [("enter", "go on"), *self.figure_hints(), ("↑↓", "scroll"), *pages]
+        return [*self.figure_hints(), ("↑↓", "scroll"), *pages]
 
     def action_help(self) -> None:
         self.app.push_screen(Reader(keys.story_help))

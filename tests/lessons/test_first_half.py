@@ -1,0 +1,110 @@
+"""What the first seven lessons tell the student, held against closed forms and finite differences."""
+
+import functools
+import math
+
+import numpy as np
+import pytest
+
+from gradwalk.course import catalog, running, workfile
+from gradwalk.course.story import Drawing, Question, Text
+
+
+@functools.cache
+def story(name):
+    return running.read(catalog.find(name))
+
+
+def blocks(name, kind):
+    return [block for page in story(name).pages for block in page.blocks if isinstance(block, kind)]
+
+
+def rows(name):
+    return [line.split() for drawing in blocks(name, Drawing) for line in drawing.frames[0].splitlines()]
+
+
+def gradient(name, figure, node):
+    return story(name).figures[figure].walk.find(node).grad
+
+
+def neuron_slope(w, b):
+    def loss(w):
+        return (math.tanh(2 * w + b) - 1) ** 2
+
+    return (loss(w + 1e-6) - loss(w - 1e-6)) / 2e-6
+
+
+ANSWERS = {
+    "nudge": ["it falls", 2 * (9 - 11), 2 * (9 - 11) * -0.01, (12 - 11) ** 2],
+    "neuron": [f"{neuron_slope(0.5, -0.2) / 2:.2f}", 2, "smaller"],
+    "two_roads": [str(2 * 3 - 1), -1 * 2, 2**10],
+    "downhill": [1 + 0.25 * 4, "it jumps to and fro for ever", 2 * -4, "it shoots past"],
+    "broadcast": [3, f"[{2 * (11 + 13 + 10)}, {2 * (22 + 19 + 16)}]", 1 / 6, "(3, 3)"],
+    "matrices": [10 * 1 + 1 * 3, "1,000,000,000", 10 * -9],
+    "layout": ["(1, 3)", 3, "only ∇x"],
+}
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_the_predictions_have_the_answers_that_calculus_gives(name):
+    assert [question.answer for question in blocks(name, Question)] == pytest.approx(ANSWERS[name])
+
+
+def test_the_slopes_of_nudge_settle_on_the_derivative():
+    for nudge in (0.1, 0.01, 0.001):  # (3n - 2)² - 4 = 9n² - 12n
+        assert [f"{nudge:g}", f"{9 * nudge**2 - 12 * nudge:.4g}", f"{9 * nudge - 12:.4g}"] in rows("nudge")
+    assert [gradient("nudge", figure, "rate") for figure in (0, 1)] == [2 * -2 * 3, 2 * 1 * 3]
+
+
+def test_the_backward_pass_of_neuron_ends_at_the_finite_difference():
+    (last,) = (row for row in rows("neuron") if row[0] == "w")
+    assert last[-1] == f"{neuron_slope(0.5, -0.2):.3g}"
+    assert gradient("neuron", 1, "w") == pytest.approx(neuron_slope(0.5, -4))
+
+
+def test_two_roads_adds_paths_and_counts_them():
+    assert gradient("two_roads", 0, "x") == 8 * 1.5 - 2  # The loss is 4x² - 2x.
+    assert ["50", f"{2**50:,}", "100"] in rows("two_roads")
+
+
+def test_each_learning_rate_scales_the_error_by_a_fixed_factor():
+    losses = {row[0]: row[-1] for row in rows("downhill") if "[1," in row}
+    for rate in (0.01, 0.25, 1, 1.5):
+        assert float(losses[f"{rate:g}"]) == pytest.approx((2 * (1 - 2 * rate) ** 4) ** 2, rel=0.005)
+
+
+def test_the_students_own_loop_is_shown_fitting_the_wave(tmp_path):
+    file = tmp_path / "work.py"
+    solutions = {task.name: task.solution for task in story("downhill").tasks}
+    file.write_text(workfile.text(story("downhill"), solutions), encoding="utf-8")
+    frames = running.check(catalog.find("downhill"), file)[1].outcomes[1].blocks[0].frames
+
+    def distance_from_the_wave(frame):
+        lines = [line[1:] for line in frame.splitlines()[1:]]
+        dots = [(i / 10 - 2, (5 - row) / 4) for row, line in enumerate(lines) for i, c in enumerate(line) if c == "·"]
+        return np.mean([abs(y - math.sin(2 * x)) for x, y in dots])
+
+    assert len(frames) > 20
+    assert distance_from_the_wave(frames[-1]) < 0.15 < 0.4 < distance_from_the_wave(frames[0])
+
+
+def test_an_accidental_broadcast_pulls_each_guess_to_the_mean():
+    answers = np.array([1.0, 2.0, 6.0])
+    np.testing.assert_allclose(gradient("broadcast", 3, "guesses")[:, 0], 2 * (answers - 3) / 3)
+    assert any(f"a loss of {2 * answers.var():.3g}" in block.text for block in blocks("broadcast", Text))
+
+
+@pytest.mark.parametrize("figure", [0, 1], ids=["matmul", "own rule"])
+def test_both_rules_of_matrices_give_the_sums_of_shares(figure):
+    assert gradient("matrices", figure, "x").tolist() == [10 * 1 + 3, 10 * 2 + 6, 10 * 5 + 4]
+    assert gradient("matrices", figure, "w").tolist() == [[70, 80, -90], [7, 8, -9]]
+
+
+def test_the_fault_of_layout_shows_and_the_real_op_clears_it():
+    sound, faulty = (figure.walk for figure in story("layout").figures)
+    assert sound.find("loss").value == faulty.find("loss").value
+    assert (sound.find("x").grad.tolist(), sound.findings) == ([[1, 3, 5], [2, 4, 6]], ())
+    assert not faulty.find("x").grad.any()
+    assert [finding.kind for finding in faulty.findings] == ["zero_gradient"]
+    assert ["faulty", "0", "3"] in rows("layout")
+    assert [".contiguous()", "3", "3"] in rows("layout")

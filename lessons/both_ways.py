@@ -77,7 +77,10 @@ lesson.say(f"""
     {brief(gw.vjp(three, v)[1](np.array([1.0, 0.0, 0.0]))[0])}.
 """)
 lesson.code("""
+    # Forward mode. Inputs and tangents go in tuples.
     value, column = gw.jvp(three, (v,), (tangent,))
+
+    # Reverse mode.
     value, pullback = gw.vjp(three, v)
     (row,) = pullback(upstream)
 """)
@@ -120,7 +123,7 @@ lesson.say(f"""
 lesson.code(bowl)
 lesson.say(f"At {brief(w)}, the gradient is {brief(gradient(w))} and the Hessian is {brief(hessian)}.")
 lesson.predict(
-    f"Nudge `w` along {brief(direction)}. At what rate does the gradient change?",
+    f"Let `w` move in the direction {brief(direction)}: that is its tangent. What is the gradient's tangent?",
     brief((gradient(w + step * direction) - gradient(w)) / step),
     "A Jacobian turns a move of the inputs into a move of the outputs, so this is Hessian @ direction.",
     choices=[brief(gradient(w) * direction), brief(hessian @ direction), brief(hessian[:, 0])],

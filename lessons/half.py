@@ -58,9 +58,9 @@ lesson.predict(
 )
 lesson.say("""
     This is underflow. A small gradient still tells you which way to go, but this computed zero does not. Find the step
-    in the figure at which the last digit is lost.
+    in the figure at which it appears.
 """)
-lesson.show(deep, np.float16(1), caption="In float16, the last step rounds the gradient to 0")
+lesson.show(deep, np.float16(1), caption="In float16, the step back through h1 rounds the gradient to 0")
 
 
 def scaled_gradient(scale: int) -> Array:
@@ -94,23 +94,23 @@ lesson.say(f"""
 
 
 def sentence(table: Array) -> Array:
-    words = np.array([1, 3, 1])
+    words = gw.tensor([1, 3, 1])
     rows = gw.embedding(words, table, sparse=True)
     loss = np.sum(rows)
     return loss
 
 
 lesson.page("A gradient that is mostly zeros")
-table = gw.tensor(np.ones((5, 2)), np.float16, requires_grad=True)
+table = gw.tensor(np.ones((5, 1)), np.float16, requires_grad=True)
 sentence(table).backward()
 sparse: Array = table.grad
-lesson.say("""
+lesson.say(f"""
     An embedding is a table of weights with a row for each word of a language. A sentence looks up just a few rows, so
-    all the others have gradient 0.
+    all the others have gradient 0. Our table has {len(table)} rows, with just one weight in each.
 """)
 lesson.code(sentence)
 lesson.predict(
-    "`rows` holds rows 1, 3 and 1 of the table. What is the gradient of each number in row 1?",
+    "`rows` holds rows 1, 3 and 1 of the table. What is the gradient of the weight in row 1?",
     sparse.to_dense()[1, 0],
     "It reaches the sum by two paths, and paths add up.",
 )
@@ -118,7 +118,7 @@ lesson.say(f"""
     A dense gradient, the ordinary kind, would store all those zeros. A sparse gradient lists only the rows that were
     used. Here `table.grad` is a `gw.SparseGrad`, with `indices` {brief(sparse.indices)} and a row of `values` for each.
 
-    The figure shows it in dense form. Look for the rows of zeros in ∇table.
+    The figure shows it in dense form. Look for the zeros in ∇table.
 """)
 lesson.show(sentence, table.numpy(), caption="Only the rows that were looked up get a gradient")
 
@@ -146,7 +146,7 @@ lesson.say(f"""
 
     gradwalk looks at the gradient itself, dense or sparse. Its shape and dtype must be the weight's:
 """)
-offers = {"dense float16": sparse.to_dense(), "sparse float16": sparse, "dense float32": np.ones((5, 2), np.float32)}
+offers = {"dense float16": sparse.to_dense(), "sparse float16": sparse, "dense float32": np.ones((5, 1), np.float32)}
 verdicts = []
 for kind, offer in offers.items():
     try:
@@ -246,8 +246,8 @@ def scaling(work: ModuleType) -> None:
     """,
 )
 def assigning(work: ModuleType) -> None:
-    rows = np.array([[1e-4, -3e-4], [2e-4, 1e-4], [-1e-4, 3e-4]], np.float16)
-    gradients: dict[str, Array] = {"dense": rows, "sparse": gw.SparseGrad([4, 0, 4], rows, (6, 2))}
+    rows = np.array([[1e-4], [-3e-4], [2e-4]], np.float16)
+    gradients: dict[str, Array] = {"dense": rows, "sparse": gw.SparseGrad([4, 0, 4], rows, (5, 1))}
     for (kind, scaled), scale in zip(gradients.items(), [2**15, 2**14], strict=True):
         w, master = (gw.tensor(np.ones(scaled.shape), dtype, requires_grad=True) for dtype in (np.float16, np.float32))
         w.grad = scaled

@@ -18,7 +18,8 @@ scores, answers, TARGET = np.array([0.6, 0.4]), np.array([1.0, 4.0]), 3.5
 def hard(scores: Array, answers: Array) -> Array:
     winner = np.argmax(scores)
     heard = answers[winner]
-    loss = (heard - TARGET) ** 2
+    error = heard - TARGET
+    loss = error**2
     return loss
 
 
@@ -44,8 +45,10 @@ lesson.show(hard, scores, answers, caption="argmax cuts the walk: answers is liv
 
 def soft(scores: Array, answers: Array) -> Array:
     fractions = gw.softmax(scores)
-    heard = np.sum(fractions * answers)
-    loss = (heard - TARGET) ** 2
+    parts = fractions * answers
+    heard = np.sum(parts)
+    error = heard - TARGET
+    loss = error**2
     return loss
 
 
@@ -100,8 +103,8 @@ def faulty_whole(x: Array) -> Array:
     return np.trunc(x)  # 2.5 becomes 2.
 
 
-def pass_on(saved: None, upstream: Array) -> Array:
-    return upstream
+def pass_on(saved: None, upstream: Array) -> tuple[Array]:
+    return (upstream,)
 
 
 faulty_whole.defvjp(lambda x: (faulty_whole(x), None), pass_on)
@@ -179,7 +182,8 @@ def router(work: ModuleType) -> None:
     "Repair the cast's rule",
     """
     These are the two halves of a `custom_vjp` rule for a cast between floats. `cast_forward` returns the result, and
-    whatever it wants to save. `cast_backward` gets what was saved and the upstream gradient, and returns ∇x.
+    whatever it wants to save. `cast_pullback` gets what was saved and the upstream gradient, and returns a tuple that
+    holds ∇x.
 
     As in candle, ∇x comes back in the wrong dtype. Repair that, for any pair of float dtypes.
     """,
@@ -189,12 +193,12 @@ def router(work: ModuleType) -> None:
             return x.astype(dtype), saved
 
 
-        def cast_backward(saved, upstream):
-            return upstream.astype(saved)
+        def cast_pullback(saved, upstream):
+            return (upstream.astype(saved),)
     """,
     hints=[
         "The gradient travels the other way. Which dtype does it start in, and which should it end in?",
-        "`cast_backward` never sees `x`. It knows only what `cast_forward` saves for it.",
+        "`cast_pullback` never sees `x`. It knows only what `cast_forward` saves for it.",
         "An array's dtype is `x.dtype`.",
     ],
     solution="""
@@ -213,7 +217,8 @@ def cast_rule(work: ModuleType) -> None:
         result, saved = work.cast_forward(x, target)
         lesson.expect("The cast's result", result, x)
         assert result.dtype == target, f"A cast to {target} gave {result.dtype}. The forward result was right before."
-        gradient = work.cast_backward(saved, upstream)
+        shares = work.cast_pullback(saved, upstream)
+        gradient = shares[0] if isinstance(shares, tuple) else shares
         lesson.expect("∇x", gradient, upstream, mistakes={"That is x. A cast's local derivative is 1.": x})
         assert gradient.dtype == source, (
             f"After a cast from {source} to {target}, your ∇x is {gradient.dtype}. A gradient has its input's dtype."

@@ -39,7 +39,7 @@ lesson.predict(
 )
 lesson.say("""
     The backward pass writes more of them, for the gradients. For large arrays and simple ops, these trips to memory
-    usually take longer than the arithmetic. The figure has a short `x`: count the arrays that its two passes make.
+    usually take longer than the arithmetic. In the figure, with a short `x`, only the loss is not an array.
 """)
 lesson.show(bump, x, caption="Op by op, each whole array is stored before the next op starts")
 
@@ -49,7 +49,8 @@ def fused(x: Array) -> tuple[Array, Array]:
     for i in range(len(x)):
         height = 1 / (x[i] ** 2 + 1)
         loss += height
-        gradient[i] = -(height**2) * 2 * x[i]
+        upstream = -(height**2)  # ∇shifted, and ∇square
+        gradient[i] = upstream * 2 * x[i]
     return loss, gradient
 
 
@@ -83,8 +84,8 @@ lesson.say("""
     So a CUDA kernel adds to a shared total with a special instruction that lets one turn in at a time. The rest of the
     loop stays as it is. With a GPU, you would ask for `gw.jit(f, device="cuda")`.
 
-    You need none for this lesson, or to read the code: in the app's full view of a figure, `k` shows a node's kernels,
-    for both CPU and CUDA.
+    You need no GPU to read the code. In the app's full view of this figure, select `height` and press `k`. It shows the
+    kernel for the CPU and for CUDA.
 """)
 lesson.show(bump, x, caption="The same graph gives the CPU's kernels and the GPU's")
 

@@ -3,6 +3,7 @@
 Hunt down gradients that go astray in code whose every value is right.
 """
 
+import functools
 import math
 import warnings
 from collections.abc import Callable
@@ -43,7 +44,7 @@ lesson.predict(
 )
 lesson.say("""
     This is a leak, or an escape: a value has left the graph. The loss is right and there is a gradient, but it is the
-    wrong one. In the figure, find where the path through the sine breaks.
+    wrong one. In the figure, the sine is a dead end: no edge joins it to the loss.
 """)
 lesson.show(wavy, 0.0, caption="The sine's value reaches the loss, but its share cannot come back")
 
@@ -107,7 +108,7 @@ rows = [[name, walk.find(name).grad, slope] for name, slope in zip("xy", slopes,
 lesson.table(["", "backward pass", "finite difference"], rows)
 lesson.say("""
     A nudge needs no graph, so no leak can fool it. `gw.check_grads(f, x, y)` makes this comparison for you. When the
-    two differ, look in the figure for a cut whose value is still used.
+    two differ, look in the figure for a value that left the graph, and see where your code uses it.
 """)
 lesson.show(portion, *point, caption="One leak leaves y with no gradient, and x with a wrong one")
 
@@ -179,7 +180,7 @@ def three_leaks(work: ModuleType) -> None:
     for number, (w, b, gain) in enumerate([([0.5, -0.3], [0.1, 0.6], 0.4), ([-0.8, 0.2], [0.9, -0.4], -0.7)]):
         inputs = np.array(w), np.array(b), gain
         log: list[Array] = []
-        record = gw.walk if number else lesson.show
+        record = gw.walk if number else functools.partial(lesson.show, caption="Your model")
         walk = record(lambda w, b, gain, log=log: work.model(w, b, gain, log), *inputs)
         lesson.expect("The loss", walk.find(walk.graph.output).value, sound(*inputs))
         true = dict(zip(["w", "b", "gain"], gw.grad(sound, (0, 1, 2))(*inputs), strict=True))

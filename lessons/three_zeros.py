@@ -17,7 +17,8 @@ def three(x: Array, y: Array, z: Array) -> Array:
     whole = x.astype(int)
     stair = np.floor(y)
     bent = gw.relu(z)
-    loss = whole + stair + bent
+    both = whole + stair
+    loss = both + bent
     return loss
 
 
@@ -88,10 +89,12 @@ lesson.say(f"""
 
 
 def rounded(w: Array) -> Array:
-    gap = np.round(w) - w
+    nearest = np.round(w)
+    gap = nearest - w
     frozen = gw.stop_gradient(gap)
     whole = w + frozen
-    loss = (whole - 3) ** 2
+    error = whole - 3
+    loss = error**2
     return loss
 
 

@@ -2,8 +2,8 @@ def route(result):
     return "router", f"def route(scores, answers):\n    return {result}"
 
 
-def cast_backward(result):
-    return "cast_rule", f"def cast_backward(saved, upstream):\n    return {result}"
+def cast_pullback(result):
+    return "cast_rule", f"def cast_pullback(saved, upstream):\n    return {result}"
 
 
 WRONG = [
@@ -11,8 +11,8 @@ WRONG = [
     (*route("np.sum(gw.softmax(scores, axis=0) * answers, axis=1)"), "across the examples"),
     (*route("np.sum(gw.softmax(scores, axis=1) * answers)"), "whole batch"),
     (*route("answers[np.arange(len(answers)), np.argmax(gw.softmax(scores), axis=1)]"), "is pruned"),
-    (*cast_backward("upstream"), "its input's dtype"),
-    (*cast_backward("upstream.astype(np.float32)"), "from float64"),
+    (*cast_pullback("upstream"), "its input's dtype"),
+    (*cast_pullback("upstream.astype(np.float32)"), "from float64"),
     ("cast_rule", "def cast_forward(x, dtype):\n    return x, x.dtype", "forward result was right before"),
 ]
 RIGHT = [
@@ -23,7 +23,7 @@ RIGHT = [
         def cast_forward(x, dtype):
             return x.astype(dtype), x
 
-        def cast_backward(saved, upstream):
+        def cast_pullback(saved, upstream):
             return np.array(upstream, dtype=saved.dtype)
         """,
     ),

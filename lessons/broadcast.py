@@ -119,7 +119,7 @@ lesson.predict(
 )
 lesson.say(f"""
     Perfect guesses get a loss of {brief(mismatch(column), 3)}, and training would pull them all to the mean answer,
-    {answers.mean():g}. There is no error message. Look for the shape that grows in the figure.
+    {answers.mean():g}. There is no error message. In the figure, compare the shapes of ∇error and ∇guesses.
 """)
 lesson.show(mismatch, column, caption="A column minus a row is a whole table, so perfect guesses get a gradient")
 

@@ -99,9 +99,11 @@ lesson.say("""
 
 lesson.page("A step with tensors")
 lesson.say("""
-    Changing `w` is no part of computing the loss, so it should not be recorded. Nothing is recorded inside
-    `with gw.no_grad():`. And `-=` changes the variable itself, where `w = w - …` would only point the name at a new
-    tensor.
+    A step with tensors needs care in two places.
+
+    - Changing `w` is no part of computing the loss, so it should not be recorded. A `gw.no_grad()` block turns the
+      recording off.
+    - `w -= change` alters the variable itself. `w = w - change` would only point the name at a new tensor.
 """)
 
 
@@ -126,7 +128,7 @@ lesson.plot("w at each step, as written", path)
 lesson.plot("w, if .grad is emptied after each step", descend(learning_rate, 31))
 
 
-def network(w: Array, b: Array, v: Array, x: float) -> Array:
+def net(w: Array, b: Array, v: Array, x: float) -> Array:
     z = w * x + b
     hidden = np.tanh(z)
     y = np.sum(v * hidden)
@@ -140,7 +142,7 @@ initial = np.random.default_rng(4).normal(size=(3, NEURONS))
 
 
 def one_point(w: Array, b: Array, v: Array) -> Array:
-    error = network(w, b, v, xs[-1]) - wave[-1]
+    error = net(w, b, v, xs[-1]) - wave[-1]
     loss = error**2
     return loss
 
@@ -205,15 +207,16 @@ def train_bowl(train: Callable[..., None], rate: float, steps: int) -> Array:
 def loop(work: ModuleType) -> None:
     before = np.array([2.0, -1.0])
     mistakes = {
-        "The variables never changed. Assigning to a name makes a new tensor, and leaves the one in the list.": before,
+        "The variables never changed. `v = …` names a new tensor, and leaves the one in the list as it was.": before,
         "That is uphill: the loss has grown.": 1.2 * before,
         "The step was not scaled by the learning rate.": -before,
     }
-    what = f"From {brief(before)}, the result of one step"
+    what = f"On the loss p**2 + q**2, from {brief(before)} and with a learning rate of 0.1, the result of one step"
     lesson.expect(what, train_bowl(work.train, 0.1, 1), 0.8 * before, mistakes=mistakes)
     for rate, steps in [(0.1, 2), (0.3, 5)]:
-        mistakes = {"The first step was right, but the second used the sum of two gradients.": 0.44 * before}
-        what, right = f"From {brief(before)}, the result of {steps} steps", (1 - 2 * rate) ** steps * before
+        mistakes = {"The second step used the sum of two gradients.": 0.44 * before}
+        what = f"One step is right. But with a learning rate of {rate}, the result of {steps} steps"
+        right = (1 - 2 * rate) ** steps * before
         lesson.expect(what, train_bowl(work.train, rate, steps), right, mistakes=mistakes)
 
 
@@ -221,7 +224,7 @@ def frame(number: int, variables: list[gw.Tensor]) -> str:
     """The network's curve, in dots, behind the points that it should pass through."""
     w, b, v = (variable.numpy() for variable in variables)
     rows = [[" "] * 41 for _ in range(11)]
-    curve = [(x, network(w, b, v, x), "·") for x in np.linspace(-2, 2, 41)]
+    curve = [(x, net(w, b, v, x), "·") for x in np.linspace(-2, 2, 41)]
     for x, y, mark in [*curve, *zip(xs, wave, "o" * len(xs), strict=True)]:
         if abs(y) <= 1.25:
             rows[round(5 - 4 * y)][round(20 + 10 * x)] = mark
@@ -257,7 +260,7 @@ def learn(work: ModuleType) -> None:
 
     def compute_loss() -> Array:
         w, b, v = variables
-        outputs = np.tanh(w * xs[:, None] + b) @ v  # `network`, for all the points at once.
+        outputs = np.tanh(w * xs[:, None] + b) @ v  # `net`, for all the points at once.
         loss = np.mean((outputs - wave) ** 2)
         if len(losses) % 10 == 0:
             frames.append(frame(len(losses), variables))

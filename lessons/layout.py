@@ -101,9 +101,10 @@ def faulty_bill(x: Array) -> Array:
 
 lesson.page("A rule that returned nothing")
 lesson.say("""
-    `contiguous` changes no value, so it is tempting to think that its rule has nothing to hand back. One of PyTorch's
-    rules for it did return nothing, until pull request 18633. We re-create the effect with a share of zeros, and put
-    `faulty` in the place of `.contiguous()`.
+    `contiguous` changes no value, so it is tempting to think that its rule has nothing to hand back. In PyTorch, a
+    widely used library, one rule for it did return nothing, until pull request 18633.
+
+    We re-create the effect: `faulty` takes the place of `.contiguous()`, and its pullback hands back zeros.
 """)
 lesson.code(faulty.function, no_share)
 is_loss_right = faulty_bill(x) == bill(gw.tensor(x)).item()

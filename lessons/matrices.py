@@ -95,19 +95,19 @@ lesson.say(f"""
 
 
 @gw.custom_vjp
-def times(w: Array, x: Array) -> Array:
+def my_matmul(w: Array, x: Array) -> Array:
     return w @ x
 
 
 def forward(w: Array, x: Array) -> Array:
-    return times(w, x), (w, x)
+    return my_matmul(w, x), (w, x)
 
 
-times.defvjp(forward, pullback)
+my_matmul.defvjp(forward, pullback)
 
 
 def own_layer(w: Array, x: Array) -> Array:
-    y = times(w, x)
+    y = my_matmul(w, x)
     scaled = y * upstream
     loss = np.sum(scaled)
     return loss
@@ -121,11 +121,11 @@ lesson.say("""
     - `forward` returns the result, and whatever should be saved for later.
     - The pullback gets what was saved, and the upstream gradient. It returns a tuple, with one share for each argument.
 """)
-lesson.code(times.function, forward, "times.defvjp(forward, pullback)")
+lesson.code(my_matmul.function, forward, "my_matmul.defvjp(forward, pullback)")
 gw.check_grads(own_layer, w, x)
 lesson.say("""
     gradwalk takes your rule's numbers on trust, so test it. `gw.check_grads(f, *args)` compares the gradients of `f`
-    with finite differences, and this rule passes. In the figure, `times` gives the same gradients as matmul did.
+    with finite differences, and this rule passes. In the figure, `my_matmul` gives the same gradients as matmul did.
 """)
 lesson.show(own_layer, w, x, caption="Our own rule gives the same gradients, with no Jacobian")
 

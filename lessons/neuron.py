@@ -58,7 +58,7 @@ lesson.predict(
     "The nudge is scaled once on its way to `y`, and again on its way to the loss. So the two factors multiply.",
     choices=[f"{guess:.2f}" for guess in (grad["y"] + through_tanh, grad["y"], grad["y"] * through_tanh)],
 )
-lesson.say("That is the chain rule. What it gives is the share that the op hands back to its input:")
+lesson.say("That is the chain rule. It gives the share that the op hands back, downstream, to its input:")
 lesson.draw("share = upstream gradient × local derivative")
 
 lesson.page("Local derivatives")
@@ -92,7 +92,7 @@ lesson.table(
     [[node, f"∇{out} {grad[out]:.3g}", f"{grad[node] / grad[out]:.3g}", f"{grad[node]:.3g}"] for node, out in steps],
 )
 lesson.say(f"""
-    Find each row in the figure, from `loss` back to `w`. The addition hands the same gradient to both of its inputs.
+    Step through the figure, and find each row. The addition hands the same gradient to both of its inputs.
 
     To check, nudge `w` by 0.000001. The finite difference is {(neuron(w + 1e-6, b) - neuron(w, b)) / 1e-6:.3g}.
 """)

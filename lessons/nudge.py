@@ -92,9 +92,9 @@ lesson.say(f"""
       moves exactly that far.
     - Nodes on the way have gradients too. ∇fare is {grad_fare:g}: if the fare came out 0.01 higher, the loss would
       fall by about {-0.01 * grad_fare:g}.
-    - A factor marked × leads from one gradient to the next. The next lesson explains those.
+    - Each step multiplies the gradient by a factor, marked ×. The next lesson explains those.
 
-    In the app, → and ← step through the figure. Step until the gradient arrives at `rate`.
+    Step through the figure until the gradient arrives at `rate`. Is it the slope that we measured?
 """)
 
 lesson.page("Only nearby")

@@ -212,8 +212,8 @@ NODE = '''
         `+=` keeps every share. `visit` lists a node only after its inputs, so in reverse each node comes after all
         that use it, and its sum is complete. `seen` stops a node from being visited once for each path.
 
-        That is the core of gradwalk's own backward pass, and of PyTorch's. Counting each node's users, and giving it
-        its turn when the last has reported, works just as well.
+        That is the core of gradwalk's own backward pass, and of those in large libraries such as PyTorch. Counting each
+        node's users, and giving it its turn when the last has reported, works just as well.
     """,
 )
 def repair(work: ModuleType) -> None:

@@ -153,7 +153,7 @@ lesson.say(f"""
     bias for each of {NEURONS} neurons. A second layer weighs their outputs by `v`, and adds them up. Layers that feed
     one another make a network.
 """)
-lesson.code(network)
+lesson.code(net)
 lesson.say(f"""
     As `x` varies, each neuron traces one S-shaped curve, and a sum of those can bend into a wave. Nobody could set the
     {initial.size} numbers by hand, but nobody has to. In the figure, each array has one gradient for each of its

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from textual.geometry import Size
 
-from gradwalk import GradwalkError
+from gradwalk.engine.errors import GradwalkError
 from gradwalk.model import Node
 from gradwalk.model.values import first_index, index_text, number
 from gradwalk.model.wording import printable

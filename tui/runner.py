@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from gradwalk import GradwalkError
+from gradwalk.engine.errors import GradwalkError
 from gradwalk.script.source import KernelText, Source, SourceError
 from gradwalk.tui import moves
 from gradwalk.tui.jobs import Jobs

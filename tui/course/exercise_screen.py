@@ -12,9 +12,9 @@ from typing import ClassVar
 from textual.app import SuspendNotSupported
 from textual.binding import BindingType
 
-from gradwalk import GradwalkError
 from gradwalk.course import running, workfile
 from gradwalk.course.story import Figure, Outcome
+from gradwalk.engine.errors import GradwalkError
 from gradwalk.tui.bars import Hint
 from gradwalk.tui.course import keys
 from gradwalk.tui.course.editor import Editor
@@ -22,6 +22,7 @@ from gradwalk.tui.course.exercise_sheet import HINT, RESULT, SOLUTION, TASK, Wor
 from gradwalk.tui.course.page_screen import PageScreen, Visit
 from gradwalk.tui.dialogs import Confirm, Reader
 from gradwalk.tui.runner import save_time
+from gradwalk.tui.scene import Scene
 
 
 class ExerciseScreen(PageScreen):
@@ -130,6 +131,12 @@ class ExerciseScreen(PageScreen):
         if changed and work.current not in changed:
             work.current = changed[0]
         self._reveal(RESULT)
+
+    def open_walk(self, scene: Scene | None) -> None:
+        if scene and self.jobs.waiting:  # Cancelling a run there would kill this check too, so it waits its turn.
+            self.jobs.stop()
+            self._checked = None
+        super().open_walk(scene)
 
     def _fail(self, trouble: str) -> None:
         self.work.marking, self.work.trouble = None, trouble

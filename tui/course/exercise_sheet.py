@@ -62,11 +62,6 @@ def write_exercise(work: Work, record: Record, sheet: Sheet) -> None:
         if is_current:
             sheet.blocks(task.text)
             write_feedback(work, record, sheet)
-    if work.is_solved:
-        sheet.gap()
-        sheet.write(("✓ Every task passes. This lesson is done.", "lit"))
-        if work.task.name not in record.solutions:
-            sheet.write(line("Press ", ("a", "key"), " to compare with our answer, and read why it works."))
 
 
 def write_feedback(work: Work, record: Record, sheet: Sheet, with_figures: bool = True) -> None:
@@ -82,7 +77,10 @@ def write_feedback(work: Work, record: Record, sheet: Sheet, with_figures: bool 
         lead, style = ("Where you start:", "faint") if work.state(task) == "to do" else ("✗ Not yet.", "cut")
         _problem(sheet, lead, outcome.problem, style)
     elif outcome:
-        sheet.quote(("✓ This task passes.", "lit"), "lit")
+        news = "Every task passes. This lesson is done." if work.is_solved else "This task passes."
+        sheet.quote((f"✓ {news}", "lit"), "lit")
+        if task.name not in record.solutions:
+            sheet.quote(line("Press ", ("a", "key"), " to compare with the lesson's answer, and read why."), "lit")
     sheet.blocks(x for x in (outcome.blocks if outcome else ()) if with_figures or not isinstance(x, Figure))
     if marking and marking.printed:
         sheet.gap()

@@ -58,7 +58,7 @@ def write_list(entries: Sequence[Entry], chosen: int, progress: Progress, sheet:
         place = f"{number + 1:>2}  " if entry.section == COURSE else ""
         title = prose(place + entry.title, "current" if number == chosen else "plain")
         row = line(("▶ " if number == chosen else "  ", "current"), (f"{mark} ", style), title)
-        word = (f" {state}", style) if state not in ("", "new") and row.cell_len + 8 <= sheet.width else ""
+        word = (f" {state} ", style) if state not in ("", "new") and row.cell_len + 9 <= sheet.width else ""
         sheet.rows.append(line(clipped(row, sheet.width - line(word).cell_len, pad=True), word))
 
 

@@ -110,7 +110,9 @@ class PageScreen(MainScreen):
     def redraw(self) -> None:
         if not any(figure is self.figure for figure in self.figures):
             self._take(next(iter(self.figures), None))
-        self.set_class(self.scene is not None and not self.is_figure_hidden, "-figure")
+        has_figure = self.scene is not None and not self.is_figure_hidden
+        self.set_class(has_figure, "-figure")
+        self.text_pane.more = SheetPane.more + " · z hides the figure" * (has_figure and self.has_class("-narrow"))
         if self.scene:
             self.graph_pane.show(self.scene)
             self.step_pane.show(functools.partial(_step_page, self.scene))
@@ -179,12 +181,12 @@ class PageScreen(MainScreen):
             self.redraw()
 
     def action_walk(self) -> None:
-        self._walk(self.scene)
+        self.open_walk(self.scene)
 
     def on_graph_pane_clicked(self, click: GraphPane.Clicked) -> None:
-        self._walk(self.scene and self.scene.but(selected=click.node))
+        self.open_walk(self.scene and self.scene.but(selected=click.node))
 
-    def _walk(self, scene: Scene | None) -> None:
+    def open_walk(self, scene: Scene | None) -> None:
         if scene and self.figure:
             source = running.source(self.visit.lesson, self.figure) if self.figure.number else None
             self.app.push_screen(WalkScreen(scene, source))

@@ -119,7 +119,7 @@ class SheetPane(Pane, can_focus=False):
 
     def reveal(self, anchor: str) -> None:
         """Show as much as possible from this anchor on, also if the pane is about to change size."""
-        self._anchor, self._anchored_in = anchor, Size()
+        self._anchor, self._anchored_in, self._tick = anchor, Size(), 0
         self.redraw()
 
     def move(self, rows: int) -> None:

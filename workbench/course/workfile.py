@@ -36,7 +36,7 @@ def text(story: Story, answers: Mapping[str, str] | None = None) -> str:
 
 
 def _comment(paragraph: str) -> str:
-    return textwrap.fill(paragraph, 79, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
+    return textwrap.fill(paragraph, 72, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
 
 
 def _with_answer(task: Task, answer: str) -> str:

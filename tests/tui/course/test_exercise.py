@@ -48,6 +48,7 @@ async def test_from_the_untouched_file_to_the_next_lesson(in_lesson, saved):
 
         await change(user, "...", "x / 2")
         assert saved()["done"]
+        assert "✓ Every task passes" in user.screen
         assert "✓ Lesson done · enter: next lesson" in user.screen
         await user.press("enter")
         await user.finish_job()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-import difflib
 import os
 from pathlib import Path
 
@@ -55,7 +54,8 @@ class Script:
 
 
 def _shipped(package: str | None, names: tuple[str, ...]) -> tuple[Script, ...]:
-    return tuple(Script(Path(str(package)).with_name(f"{name}.py").resolve()) for name in names)
+    folder = Path(str(package)).resolve().parent
+    return tuple(Script(folder / f"{name}.py") for name in names)
 
 
 LESSONS, EXAMPLES = _shipped(lessons.__file__, lessons.NAMES), _shipped(examples.__file__, examples.NAMES)
@@ -73,6 +73,10 @@ def find(name: str) -> Script:
         return lesson
     if os.path.isfile(name):
         return Script(Path(name).resolve())
+    if name in examples.NAMES:
+        raise GradwalkError(f"{name} is an example, not a lesson. Open it with `gradwalk {name}`.")
+    import difflib  # Not at the top: every command imports this module before it starts a script.
+
     close = difflib.get_close_matches(Path(name).stem.lower(), lessons.NAMES, 1)
     way_out = f"Did you mean {close[0]}?" if close else "`gradwalk lessons` lists them."
     raise GradwalkError(f"there is no lesson or file called {name}. {way_out}")

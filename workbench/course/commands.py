@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import io
 import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from gradwalk.course import catalog, progress, running, workfile
 from gradwalk.course.catalog import Script
 from gradwalk.course.progress import Record
-from gradwalk.course.story import Story, Task
+from gradwalk.course.story import Story
 from gradwalk.engine.errors import GradwalkError
 
 ACTIONS = {
@@ -50,18 +51,22 @@ def parser() -> argparse.ArgumentParser:
     for name, help in ACTIONS.items():
         actions.add_argument(f"--{name}", dest="action", action="store_const", const=name, help=help)
     actions.add_argument("--export", type=Path, metavar="FOLDER", help="write each of its figures into FOLDER")
-    parser.add_argument("--format", default="png", help="of the figures: png, svg, pdf, dot, gif, html or json")
+    parser.add_argument("--format", help="for --export: png (the default), svg, pdf, dot, gif, html or json")
     parser.add_argument("--file", type=Path, help=f"your file, in place of {workfile.FOLDER}/NAME.py")
     return parser
 
 
 def run(options: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A Windows pipe cannot hold every letter of a path.
     lesson = catalog.find(options.name)
     file = options.file.absolute() if options.file else None
     if file and (file.is_dir() or file.resolve() == lesson.path):
         raise GradwalkError(f"--file takes the student's own file, and {options.file} is not one.")
     if options.export:
-        return _export(lesson, options.export, options.format)
+        return _export(lesson, options.export, options.format or "png")
+    if options.format:
+        raise GradwalkError("--format goes with --export FOLDER.")
     if options.action or not sys.stdout.isatty():
         return _COMMANDS[options.action or "text"](lesson, file)
     from gradwalk.tui import show_lesson
@@ -71,8 +76,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _text(lesson: Script, file: Path | None) -> int:
-    running.read(lesson)  # Anything other than a working lesson is refused here.
-    return subprocess.run([sys.executable, lesson.path]).returncode
+    if not lesson.is_shipped:
+        running.read(lesson)  # Anything other than a working lesson is refused here.
+    return subprocess.run([sys.executable, lesson.path], env=os.environ | running.SETTINGS).returncode
 
 
 def _start(lesson: Script, file: Path | None) -> int:
@@ -100,7 +106,9 @@ def _hint(lesson: Script, file: Path | None) -> int:
     from gradwalk.course import printing
 
     story, marking = running.check(lesson, _existing(lesson, file))
-    task: Task | None = next((x for x in _with_tasks(lesson, story).tasks if x.name not in marking.passed), None)
+    if marking.problem:
+        raise GradwalkError(f"your file does not run, so mend that before you take a hint.\n{marking.problem}")
+    task = next((x for x in _with_tasks(lesson, story).tasks if x.name not in marking.passed), None)
     if task is None:
         print("Every task passes, so you need no hint.")
         return 0
@@ -142,7 +150,8 @@ def reset(lesson: Script, file: Path | None = None) -> Path | None:
     """Forget the progress in one lesson. Return where the student's file now is, if there was one."""
     with progress.editing() as saved:
         forgotten = saved.lessons.pop(lesson.key, Record())
-        return workfile.set_aside(file or workfile.locate(lesson, forgotten.file))
+    # Only once the progress is saved: an error after the move would leave the student not knowing the new name.
+    return workfile.set_aside(file or workfile.locate(lesson, forgotten.file))
 
 
 def _verify(lesson: Script, file: Path | None) -> int:
@@ -165,7 +174,10 @@ def _export(lesson: Script, folder: Path, format: str) -> int:
     return 0
 
 
-_COMMANDS: dict[str, Callable[[Script, Path | None], int]] = {name: globals()[f"_{name}"] for name in ACTIONS}
+_COMMANDS = {
+    command.__name__.lstrip("_"): command
+    for command in (_text, _start, _check, _hint, _solution, _skip, _reset, _verify)
+}
 
 
 def _with_tasks(lesson: Script, story: Story) -> Story:

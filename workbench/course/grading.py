@@ -6,36 +6,50 @@ import contextlib
 import io
 import sys
 import traceback
+import warnings
 from pathlib import Path
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from gradwalk.course.lesson import Check, Lesson
 from gradwalk.course.story import Marking, Outcome
-from gradwalk.engine.errors import GradwalkError
+from gradwalk.engine.errors import GradientWarning, GradwalkError, at_line
+from gradwalk.engine.places import here
 
 MOST_PRINTED = 1500
 
 
-class _Tail(io.TextIOBase):
+class _Tail(io.BytesIO):
     """Keeps the end of what is printed, however much that is."""
 
-    text = ""
+    kept = b""
 
-    def write(self, text: str) -> int:
-        self.text = (self.text + text)[-MOST_PRINTED:]
-        return len(text)
+    def write(self, data: Any) -> int:
+        self.kept = (self.kept + data)[-MOST_PRINTED:]
+        return len(data)
+
+    @property
+    def text(self) -> str:
+        return self.kept.decode(errors="ignore").replace("\r\n", "\n").rstrip()
 
 
 def mark(lesson: Lesson, path: Path) -> Marking:
     printed = _Tail()
-    with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+    stream = io.TextIOWrapper(printed, "utf-8", "backslashreplace", write_through=True)
+
+    def show_warning(message: Any, category: type[Warning], filename: str, *rest: Any) -> None:
+        """Only those from the student's lines. NumPy would blame the engine, which is its caller."""
+        if str(path) in (filename, here().file):
+            print(message if category is GradientWarning else at_line(f"{category.__name__}: {message}"))
+
+    with contextlib.redirect_stdout(stream), contextlib.redirect_stderr(stream), warnings.catch_warnings():
+        warnings.showwarning = show_warning  # type: ignore[assignment]
         try:
             work = _load(path)
         except (Exception, SystemExit) as error:
-            return Marking((), _trouble(error, path), printed.text.rstrip())
+            return Marking((), _trouble(error, path), printed.text)
         outcomes = tuple(_outcome(lesson, name, check, work, path) for name, (_, check) in lesson._tasks.items())
-    return Marking(outcomes, None, printed.text.rstrip())
+    return Marking(outcomes, None, printed.text)
 
 
 def _load(path: Path) -> ModuleType:
@@ -69,20 +83,29 @@ def _trouble(error: BaseException, path: Path) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if frame.filename == str(path)]
     if isinstance(error, SyntaxError):
-        if "null bytes" in str(error) or "utf-8" in str(error).lower():
-            return f"{path.name} is not saved as UTF-8. Choose that encoding in your editor, and save it again."
-        return (
-            f"{path.name}, line {error.lineno}: {type(error).__name__}: {error.msg}\n    {(error.text or '').strip()}"
-        )
+        return _syntax_trouble(error, path)
     if isinstance(error, AssertionError) and not theirs:
         return str(error) or f"This check failed: {frames[-1].line}"
     if isinstance(error, GradwalkError):
         return str(error)
-    said = (
-        "it ends the program. Remove the exit" if isinstance(error, SystemExit) else f"{type(error).__name__}: {error}"
-    )
-    if "ellipsis" in said:
-        said = "there is still a `...` to fill in."
+    said = _in_words(error)
     if not theirs:
         return f"The check could not use what your code gave it: {said}"
     return f"{path.name}, line {theirs[-1].lineno}: {said}\n    {theirs[-1].line}"
+
+
+def _syntax_trouble(error: SyntaxError, path: Path) -> str:
+    name = Path(error.filename or path).name  # It may be a file that the student's imports.
+    if "null bytes" in error.msg or "utf-8" in error.msg.lower():
+        return f"{name} is not saved as UTF-8. Choose that encoding in your editor, and save it again."
+    return f"{name}, line {error.lineno}: {type(error).__name__}: {error.msg}\n    {(error.text or '').strip()}"
+
+
+def _in_words(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return "this ends the program before the check is done. Remove it."
+    if isinstance(error, EOFError) and "reading a line" in str(error):
+        return "nobody is there to type during a check. Remove the input()."
+    if "ellipsis" in str(error):
+        return "there is still a `...` to fill in."
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

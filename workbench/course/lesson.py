@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 import re
 import sys
 import textwrap
@@ -94,17 +93,12 @@ class Lesson:
         return drawings.brief(value, digits)
 
     def predict(
-        self, question: str, answer: Any, because: str, *, choices: Sequence[str] = (), within: float = 0.05
+        self, question: str, answer: Any, because: str, *, choices: Sequence[Any] = (), within: float = 0.05
     ) -> None:
         """Ask before telling. `answer` is one of `choices`, or a number that a guess must come `within` of."""
-        if choices and not (answer in choices and 2 <= len(choices) <= len(LETTERS)):
-            raise GradwalkError(at_line(f"give 2 to {len(LETTERS)} choices, with the answer {answer!r} among them."))
-        if not choices and (
-            isinstance(answer, str) or np.size(answer) != 1 or math.isnan(drawings.plain(answer).item())
-        ):
-            raise GradwalkError(at_line("the answer must be a single number, or one of choices=[…]."))
-        answer = answer if choices else float(drawings.plain(answer).item())
-        self._add(Question(_one_line(question), answer, _one_line(because), tuple(choices), within))
+        texts = tuple(map(drawings.brief, choices))
+        answer = _choice(drawings.brief(answer), texts) if texts else _number(answer)
+        self._add(Question(_one_line(question), answer, _one_line(because), texts, within))
 
     def task(
         self, title: str, text: str, *, start: str, hints: Sequence[str] = (), solution: str, explanation: str = ""
@@ -141,9 +135,12 @@ class Lesson:
 
         `mistakes` maps a piece of advice to the wrong value that calls for it. `secret` keeps `expected` unsaid.
         """
+        right = drawings.plain(expected)
+        if right.dtype.kind not in "biuf":
+            raise GradwalkError(at_line(f"lesson.expect compares numbers. Check {expected!r:.60} with an assert."))
         if got is ... or got is None:
             raise AssertionError(f"{what} is still `...`: fill it in." if got is ... else f"{what} is None.")
-        given, right = drawings.plain(got), drawings.plain(expected)
+        given = drawings.plain(got)
         if given.dtype.kind not in "biuf":
             raise AssertionError(f"{what} should be {'an array' if right.ndim else 'a number'}, not {got!r:.60}.")
         if given.shape == right.shape and _is_close(given, right, within).all():
@@ -177,6 +174,23 @@ class Lesson:
     def _story(self) -> Story:
         pages = tuple(Page(title, tuple(blocks)) for title, blocks in self._pages)
         return Story(self._title, pages, tuple(task for task, _ in self._tasks.values()))
+
+
+def _choice(answer: str, choices: tuple[str, ...]) -> str:
+    if answer not in choices or not 2 <= len(choices) <= len(LETTERS):
+        raise GradwalkError(at_line(f"give 2 to {len(LETTERS)} choices, with the answer {answer!r} among them."))
+    meant = dict(zip(LETTERS, range(len(choices)), strict=False))
+    for position, choice in enumerate(choices):  # A student may type a choice's letter or its text.
+        if meant.setdefault(choice.casefold(), position) != position:
+            raise GradwalkError(at_line(f"the choice {choice!r} is also another choice, or its letter. Reword it."))
+    return answer
+
+
+def _number(answer: Any) -> float:
+    value = drawings.plain(answer)
+    if value.dtype.kind not in "iuf" or value.size != 1 or not np.isfinite(value).all():
+        raise GradwalkError(at_line("the answer must be a single finite number, or one of choices=[…]."))
+    return float(value.item())
 
 
 def _is_close(given: np.ndarray, right: np.ndarray, within: float) -> np.ndarray:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import sys
 import textwrap
 from collections.abc import Iterable
+from pathlib import Path
 
 from gradwalk.course import catalog
 from gradwalk.course.story import LETTERS, Block, Code, Drawing, Figure, Marking, Question, Story, Task, Text
@@ -19,7 +21,10 @@ def write(text: str) -> None:
     """Print one block and a blank line. What the stream cannot encode is replaced, as in a Windows pipe."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     lines = "\n".join(map(wording.printable, text.expandtabs(4).split("\n")))
-    print(lines.encode(encoding, "replace").decode(encoding), end="\n\n", flush=True)
+    try:
+        print(lines.encode(encoding, "replace").decode(encoding), end="\n\n", flush=True)
+    except BrokenPipeError:  # As in `--check | head`. Going on unheard keeps the exit status true.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def heading(title: str, rule: str) -> str:
@@ -43,7 +48,11 @@ def _guess(question: Question) -> str:
             guess = input("  Your guess (enter shows the answer): ").strip()
             question.verdict(guess)
         except EOFError:
+            print()
             return ""
+        except KeyboardInterrupt:
+            print()
+            raise SystemExit(130) from None
         except GradwalkError as error:
             print(textwrap.indent(str(error), "  "))
         else:
@@ -74,13 +83,13 @@ def _figure(figure: Figure, file: str) -> str:
     lines += [wrapped(finding.message, "  ") for finding in walk.findings[:3]]
     lines += [] if walk.findings else [wrapped(wording.headline(walk.graph, ()) + ".", "  ")]
     if figure.number:
-        lines.append(f"  Step through it: gradwalk {command_name(file)} --call {figure.number}")
+        lines.append(f"  Step through it: gradwalk {_command_name(file)} --call {figure.number}")
     return "\n".join(lines)
 
 
-def command_name(file: str) -> str:
+def _command_name(file: str) -> str:
     """What to type for this lesson."""
-    return shlex.quote(catalog.find(file).address)
+    return shlex.quote(catalog.Script(Path(file).resolve()).address)
 
 
 def prose(paragraphs: Iterable[Block]) -> str:
@@ -88,7 +97,7 @@ def prose(paragraphs: Iterable[Block]) -> str:
 
 
 def task(task: Task, number: int, file: str) -> str:
-    how = f"To do it: gradwalk lesson {command_name(file)}   (without the app: add --start, then --check)"
+    how = f"To do it: gradwalk lesson {_command_name(file)}   (without the app: add --start, then --check)"
     return f"{heading(f'Task {number}: {task.title}', '-')}\n\n{prose(task.text)}\n\n{how}"
 
 

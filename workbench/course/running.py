@@ -14,6 +14,7 @@ from gradwalk.engine.errors import GradwalkError
 from gradwalk.script.source import Run, Source, Unfinished
 
 SECONDS_FOR_A_CHECK = 60
+SETTINGS = {"PYTHONOPTIMIZE": ""}  # An optimising Python would drop a check's asserts and a lesson's docstring.
 
 
 def source(lesson: Script, figure: Figure | None = None) -> Source:
@@ -22,9 +23,9 @@ def source(lesson: Script, figure: Figure | None = None) -> Source:
 
 
 def check_all(lesson: Script, files: Sequence[Path], seconds: float | None) -> tuple[Story, list[Marking]]:
-    """Run the lesson once, and mark each of `files`. Checks are asserts, which an optimising Python would skip."""
+    """Run the lesson once, and mark each of `files`."""
     task = tuple(file.absolute() for file in files)
-    return Run(source(lesson), task, "gradwalk.course", {"PYTHONOPTIMIZE": ""}).result(seconds)
+    return Run(source(lesson), task, "gradwalk.course", SETTINGS).result(seconds)
 
 
 def read(lesson: Script) -> Story:
@@ -38,15 +39,18 @@ def check(lesson: Script, file: Path, story: Story | None = None) -> tuple[Story
     try:
         story, (marking,) = check_all(lesson, [file], SECONDS_FOR_A_CHECK)
     except Unfinished as error:
-        return story or read(lesson), Marking(
-            (), f"The check {error.how}.{' Is there an endless loop?' * error.is_late}"
-        )
+        guess = "Is there an endless loop?" if error.is_late else "Does your code end the program?"
+        story = story or check_all(lesson, [], SECONDS_FOR_A_CHECK)[0]  # This raises if the lesson is to blame.
+        return story, Marking((), f"The check {error.how}. {guess}")
     return story, marking
 
 
 def faults(lesson: Script) -> Iterator[str]:
     """For an author: each task should fail as it is handed out, and pass with its solution."""
     story = read(lesson)
+    if not story.tasks:
+        yield "It has no task. Is the @ missing before lesson.task?"
+        return
     with tempfile.TemporaryDirectory() as folder:
         given, solved = Path(folder, "given.py"), Path(folder, "solved.py")
         given.write_text(workfile.text(story), encoding="utf-8")
@@ -59,6 +63,8 @@ def faults(lesson: Script) -> Iterator[str]:
             return
         _, (before, after) = check_all(lesson, [given, solved], 2 * SECONDS_FOR_A_CHECK)
     titles = {task.name: task.title for task in story.tasks}
-    yield from (f"The file does not run: {marking.problem}" for marking in (before, after) if marking.problem)
+    for state, marking in ("As it is handed out", before), ("With the solutions", after):
+        if marking.problem:
+            yield f"{state}, the file does not run: {marking.problem}"
     yield from (f"{titles[name]}: it passes as it is handed out." for name in before.passed)
     yield from (f"{titles[x.task]}: its solution fails. {x.problem}" for x in after.outcomes if x.problem)

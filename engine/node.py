@@ -8,7 +8,7 @@ import math
 import weakref
 from collections.abc import Callable, Iterable
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -91,9 +91,10 @@ class Variable(Node):
 
 
 by_age = attrgetter("serial")
+Aged = TypeVar("Aged")  # A node, or anything else with a serial number.
 
 
-def ancestors(roots: Iterable[Node], parents: Callable[[Node], Iterable[Node]]) -> list[Node]:
+def ancestors(roots: Iterable[Aged], parents: Callable[[Aged], Iterable[Aged]]) -> list[Aged]:
     """The roots and every node that they come from, inputs first."""
     seen = set(roots)
     pending = list(seen)

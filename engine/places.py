@@ -44,7 +44,7 @@ def here(callers: int = 0, skip: int = 1) -> Place:
     This runs for every op. A caller that knows how many frames are ours can save time with `skip`.
     """
     frame = sys._getframe(skip)
-    while _is_library(frame) and frame.f_back is not None:
+    while is_library(frame) and frame.f_back is not None:
         frame = frame.f_back
     if callers:
         return _place(frame, callers)
@@ -59,18 +59,18 @@ def here(callers: int = 0, skip: int = 1) -> Place:
 
 def _place(frame: FrameType, callers: int) -> Place:
     outer = frame.f_back if callers else None
-    caller = None if outer is None or _is_library(outer) else _place(outer, callers - 1)
+    caller = None if outer is None or is_library(outer) else _place(outer, callers - 1)
     return Place(frame.f_code.co_filename, frame.f_code, frame.f_lasti, caller)
 
 
 _library_files: dict[str, bool] = {}
 
 
-def _is_library(frame: FrameType) -> bool:
+def is_library(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
     if file not in _library_files:
         module = frame.f_globals.get("__name__", "")
-        is_users = module == "__main__" or module.startswith("gradwalk.lessons")
+        is_users = module == "__main__" or module.startswith(("gradwalk.lessons", "gradwalk.examples"))
         _library_files[file] = not is_users and (module.startswith("gradwalk.") or file.startswith(LIBRARY_FOLDERS))
     return _library_files[file]
 

@@ -143,4 +143,8 @@ class Boxes:
 
 
 def _is_plain_constant(stage: Stage, node: Node) -> bool:
-    return node.reason == "constant" and not (node.inputs or node.input_key) and bool(stage.graph.users[node.id])
+    return (
+        node.reason == "constant"
+        and not (node.inputs or node.input_key or node.op == "frozen")
+        and bool(stage.graph.users[node.id])
+    )

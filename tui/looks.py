@@ -76,8 +76,8 @@ def state(scene: Scene, node: Node, width: int, waiting: str = "∇ not reached 
     if not scene.is_computed(node):
         return "…"
     if node.reason == "constant":
-        if node.value is not None and node.value.size > 4:
-            return fitting([f"constant, {shape_text(node.shape)}", "constant"], width)
+        if node.op == "frozen" or (node.value is not None and node.value.size > 4):
+            return fitting([f"{wording.verdict(node)}, {shape_text(node.shape)}", wording.verdict(node)], width)
         return "constant" if node.label == short(node.value, 20) else f"= {short(node.value, width - 2)}"
     if node.reason and (scene.position >= -1 or node.is_cut):
         return fitting(_reasons(scene, node), width)
@@ -106,7 +106,8 @@ def _reasons(scene: Scene, node: Node) -> list[str]:
     blame = {"int_dtype": "integers", "escaped": "an escape"}.get(str(cut.reason), cut.op)
     place = f", line {cut.line}" if cut.line else ""
     if not node.is_variable:
-        return [f"behind {blame}{place}", f"behind {blame}", blame]
+        side = "after" if node.is_after_cut else "behind"
+        return [f"{side} {blame}{place}", f"{side} {blame}", blame]
     sign = "∇ 0" if node.reason == "zero_tangent" else "no ∇"
     return [f"{verdict}: {blame}{place}", f"{sign}: {blame}{place}", f"{sign}: {blame}", blame]
 

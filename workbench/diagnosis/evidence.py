@@ -33,6 +33,7 @@ class Evidence:
     rebound: dict[int, int] = dataclasses.field(default_factory=dict)  # A variable, and the node that took its name.
     underflows: list[Underflow] = dataclasses.field(default_factory=list)
     kinks: list[Kink] = dataclasses.field(default_factory=list)
+    spellings: dict[str, str] = dataclasses.field(default_factory=dict)  # Advice, as the user's library would say it.
 
 
 class Case:
@@ -60,6 +61,8 @@ class Case:
         return op + wording.located(self.shown, outer)
 
     def finding(self, kind: str, subject: Node, cause: Node, title: str, message: str) -> Finding:
+        for ours, theirs in self.evidence.spellings.items():
+            message = message.replace(ours, theirs)
         span = self.shown[cause.id].span
         ids = self.shown[subject.id].id, self.shown[cause.id].id
         return Finding(kind, ids[0], span.file if span else None, span.line if span else None, title, message, ids[1])

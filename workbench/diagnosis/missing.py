@@ -10,11 +10,7 @@ from gradwalk.model import Finding, Node, wording
 
 def pruned(case: Case) -> Iterator[Finding]:
     if not case.full.variables:
-        message = (
-            "The loss depends on no variable, so there is no gradient to compute. "
-            "Make the inputs with gw.tensor(…, requires_grad=True)."
-        )
-        yield case.finding("no_gradient", case.loss, case.loss, "No variable asks for a gradient", message)
+        yield _no_variables(case)
     for variable in case.variables:
         if variable.reason is None or variable.id in case.evidence.rebound:
             continue
@@ -25,6 +21,18 @@ def pruned(case: Case) -> Iterator[Finding]:
         yield case.finding(
             kind, node, cause, f"{case.name(node)} gets {gets} gradient", f"{explanation.text} {explanation.fix}"
         )
+
+
+def _no_variables(case: Case) -> Finding:
+    title, lead = "No variable asks for a gradient", "The loss depends on no variable, so it has no gradient."
+    inputs = [node for node in case.full.nodes if not node.inputs and node.name and "float" in node.dtype]
+    if frozen := next((node for node in inputs if node.op == "frozen"), None):
+        message = f"{lead} It does depend on {frozen.name}, but {frozen.cause}. {frozen.advice}"
+        return case.finding("no_gradient", case.loss, frozen, title, message)
+    names = wording.listing([f"{node.name}{wording.located(case.shown, node)}" for node in inputs], 4)
+    sources = f" It is computed from {names}." if inputs and case.loss.inputs else ""
+    message = f"{lead}{sources} Make what should learn with gw.tensor(…, requires_grad=True)."
+    return case.finding("no_gradient", case.loss, case.loss, title, message)
 
 
 def escapes(case: Case) -> Iterator[Finding]:

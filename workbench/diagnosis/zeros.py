@@ -77,10 +77,10 @@ def _blocked_at(case: Case, user: Node, share: Share) -> tuple[Node, str, str]:
     if user.op == "multiply" and others and others[0].dtype == "bool" and not np.any(array(others[0].value)):
         clause = f"{op} multiplies it by the mask {case.name(others[0])}, which is false everywhere, like a dead ReLU"
         return user, clause, "Start from other weights, or check the condition."
-    if user.op in ("multiply", "matmul") and others and not np.any(array(others[0].value)):
+    if user.op in ("multiply", "matmul", "linear") and others and not np.any(array(others[0].value)):
         clause = f"{op} multiplies it by {case.name(others[0])}, which is all zeros"
         return user, clause, "If those are weights, start them from small random numbers."
-    if user.op in ("multiply", "matmul") and others:
+    if user.op in ("multiply", "matmul", "linear") and others:
         return (
             user,
             f"the terms of {op} are zero or cancel",

@@ -122,7 +122,7 @@ def _details(view: View, node: Node) -> list[str]:
 def _constant_lines(node: Node) -> list[Line]:
     name = Line(node.label, bold=True).wrapped(24, most=6) if node.label != node.op and not _is_literal(node) else []
     value = [] if node.value is None else [Line(numbers(node.value, 28), 13 if name else 15)]
-    return [*name, *value, Line("saved value" if node.op == "saved" else "constant", 13, GREY)]
+    return [*name, *value, Line("saved value" if node.op == "saved" else wording.verdict(node), 13, GREY)]
 
 
 def _is_literal(node: Node) -> bool:

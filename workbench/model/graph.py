@@ -34,10 +34,11 @@ class Node:
     span: Span | None = None
     reason: str | None = None  # Why it is pruned. None if it is live.
     is_cut: bool = False  # The walk stops here.
-    cuts: tuple[int, ...] = ()  # The cuts between it and the loss, the one to blame first.
+    cuts: tuple[int, ...] = ()  # The cuts between it and the loss, the one to blame first. See `is_after_cut` too.
     value: Value | None = None
     grad: Value | None = None
-    advice: str | None = None  # For a cut, a way around it that only the recorder could know.
+    cause: str | None = None  # Why no gradient gets through or to it, where only the recorder could know...
+    advice: str | None = None  # ...and the way around that.
     input_key: str | None = None  # For an input that a Source can change, how to refer to it.
     group: int | None = None  # The innermost group that it can fold into.
     folds: int | None = None  # The closed group that it stands for. Its value and gradient are that group's result's.
@@ -55,6 +56,11 @@ class Node:
     @property
     def is_variable(self) -> bool:
         return self.op == "variable"
+
+    @property
+    def is_after_cut(self) -> bool:
+        """PyTorch computes no gradient between a cut and the loss either. Such a node lists that earlier cut."""
+        return bool(self.cuts) and self.cuts[0] < self.id
 
     @property
     def line(self) -> int | None:
@@ -75,7 +81,7 @@ class Node:
 def _shortened(expression: str) -> str:
     """`np.tanh(w @ np.array([1.0, 2.0]))` becomes `tanh(w @ [1, 2])`."""
     text = re.sub(r"\bnp\.array\((\[[^()]*\])\)", lambda match: re.sub(r"\.0\b", "", match[1]), expression)
-    return re.sub(r"(?<![\w.])(np|gw)\.(?!array|asarray)", "", text)
+    return re.sub(r"(?<![\w.])(np|gw|torch|F)\.(?!array|asarray|tensor\b)", "", text)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

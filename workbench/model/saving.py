@@ -19,9 +19,9 @@ from gradwalk.model.walk import Walk
 VERSION = 1
 LARGEST_KEPT = 1024  # An array with more elements is written as a summary.
 LARGEST_FILE = 500_000_000
-REASONS = (None, "constant", "argmax", "int_dtype", "zero_tangent", "detached", "escaped", "unused")
+REASONS = (None, "constant", "argmax", "int_dtype", "zero_tangent", "detached", "escaped", "unused", "unknown")
 GROUP_KINDS = ("composite", "function", "loop", "iteration", "part")
-OPTIONAL_TEXT = ("name", "expression", "advice")
+OPTIONAL_TEXT = ("name", "expression", "cause", "advice")
 
 
 def to_json(walk: Walk, folded: bool = False) -> str:
@@ -42,7 +42,7 @@ def to_json(walk: Walk, folded: bool = False) -> str:
 
 def _write_graph(graph: Graph, grouped: bool) -> dict[str, Any]:
     plain = ("id", "name", "op", "inputs", "shape", "dtype", "line", "status", "reason", "cuts", "is_cut", "expression")
-    extra = ("span", "advice", "origin", "group") if grouped else ("span", "advice")
+    extra = ("span", "cause", "advice", "origin", "group") if grouped else ("span", "cause", "advice")
     nodes = [
         {key: getattr(node, key) for key in plain}
         | {"value": _write_value(node.value), "grad": _write_value(node.grad)}
@@ -146,7 +146,7 @@ def _read_graph(data: dict[str, Any], group_count: int) -> Graph:
 def _read_node(data: dict[str, Any]) -> Node:
     inputs, shape, cuts = (tuple(_typed(n, int) for n in data[key]) for key in ("inputs", "shape", "cuts"))
     dtype = _typed(data["dtype"], str)
-    _check(data["reason"] in REASONS and np.dtype(dtype).kind in "fiub", "a node has an unknown reason or dtype")
+    _check(data["reason"] in REASONS and _stored_as(dtype).kind in "fiub", "a node has an unknown reason or dtype")
     return Node(
         _typed(data["id"], int),
         _typed(data["op"], str),
@@ -175,11 +175,15 @@ def _read_share(data: dict[str, Any], node: Node, source: Node) -> Share:
 
 def _read_value(data: Any, shape: tuple[int, ...], dtype: str) -> Value | None:
     if not isinstance(data, dict):
-        return None if data is None else np.array(data, dtype).reshape(shape)
+        return None if data is None else np.array(data, _stored_as(dtype)).reshape(shape)
     grid = np.array(data["grid"], float)
     _check(grid.ndim == 2 and 0 < grid.size <= GRID_ROWS * GRID_COLUMNS, "a summary has no grid")
     counts = (_typed(data[key], int) for key in ("zeros", "nans", "infinities"))
     return Summary(shape, float(data["low"]), float(data["high"]), *counts, grid)  # type: ignore[call-arg]
+
+
+def _stored_as(dtype: str) -> np.dtype:
+    return np.dtype("float32" if dtype == "bfloat16" else dtype)
 
 
 def _read_span(data: Any) -> Span | None:

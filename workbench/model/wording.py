@@ -35,6 +35,10 @@ def printable(text: str) -> str:
 
 def verdict(node: Node) -> str:
     """A few words for under a node's label. Empty for a live one."""
+    if node.op == "frozen":
+        return "frozen"
+    if node.is_after_cut:
+        return "after a cut"
     if node.reason in (None, "constant", "unused"):
         return "no gradient: unused" if node.is_variable and node.reason == "unused" else node.reason or ""
     if node.is_variable and not node.is_cut:
@@ -47,11 +51,12 @@ def verdict(node: Node) -> str:
         "zero_tangent": "flat: slope 0",
         "detached": "detached",
         "escaped": "left the graph",
+        "unknown": "cause unknown",
     }[node.reason]
 
 
 def _is_integer(node: Node) -> bool:
-    return not node.dtype.startswith("float")
+    return "float" not in node.dtype
 
 
 def located(graph: Graph, node: Node) -> str:
@@ -73,6 +78,8 @@ def called(graph: Graph, node: Node) -> str:
 def cause(graph: Graph, cut: Node) -> str:
     """A clause on why nothing gets through `cut`."""
     place = located(graph, cut)
+    if cut.cause:
+        return cut.cause
     if cut.is_variable:
         return f"{cut.label}{place} holds {cut.dtype} values, which cannot be nudged"
     if cut.reason == "argmax":
@@ -117,9 +124,15 @@ def explain(graph: Graph, node: Node, findings: Sequence[Finding] = ()) -> Expla
     if node.reason is None:
         return Explanation(f"How does the gradient reach {name}?", *_of_live(graph, node, name, notes))
     question = f"Why does {name} get {'a zero' if node.reason == 'zero_tangent' else 'no'} gradient?"
+    if node.cause and not (node.is_cut or node.cuts):
+        return Explanation(question, f"{name} gets no gradient: {node.cause}.", node.advice or "")
+    if node.is_after_cut:
+        cut = graph[node.cuts[0]]
+        text = f"{name} gets no gradient, as it is computed from a cut: {cause(graph, cut)}."
+        return Explanation(question, text, fix(cut, node.reason), _path(graph, cut.id, node.id))
     if node.reason == "constant":
         text = f"{name} is a constant: it depends on no variable, so no gradient is computed for it."
-        return Explanation(question, text, "To get one, make it with gw.tensor(…, requires_grad=True).")
+        return Explanation(question, text, node.advice or "To get one, make it with gw.tensor(…, requires_grad=True).")
     if node.reason == "unused":
         text = f"{name} gets no gradient: the loss is not computed from it."
         return Explanation(

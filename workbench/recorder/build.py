@@ -9,6 +9,7 @@ import numpy as np
 
 from gradwalk import model
 from gradwalk.diagnosis import diagnose
+from gradwalk.diagnosis.evidence import Evidence
 from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.backends.reference import pending
 from gradwalk.engine.backward import Visit
@@ -18,6 +19,8 @@ from gradwalk.recorder.describe import Describer, frozen
 from gradwalk.recorder.formulas import formula
 from gradwalk.recorder.probes import gather_evidence
 from gradwalk.recorder.survey import Survey
+
+NO_OPS = model.Graph((model.Node(0, "constant", (), (), "float64", "no ops", reason="constant"),), (), 0)
 
 
 def build_walk(survey: Survey, title: str | None = None) -> model.Walk:
@@ -31,12 +34,14 @@ def build_walk(survey: Survey, title: str | None = None) -> model.Walk:
     full = model.Graph(tuple(nodes.values()), _steps(visits, nodes, values), nodes[query.output].id)
     backward = _backward_graph(visits, backward_nodes, nodes, values)
 
-    sources = {file: source.text for file, source in describer.reader.files.items() if source.text}
     span = nodes[query.output].span
     title = title or (os.path.basename(span.file) if span else "walk")
-    walk = model.Walk(title, full, backward, describer.groups, (), sources, survey.backend)
-    findings = diagnose(walk, gather_evidence(survey, nodes, gradients))
-    result = dataclasses.replace(walk, findings=findings)
+    walk = model.Walk(title, full, backward, describer.groups, (), describer.reader.sources, survey.backend)
+    return diagnosed(walk, gather_evidence(survey, nodes, gradients))
+
+
+def diagnosed(walk: model.Walk, evidence: Evidence) -> model.Walk:
+    result = dataclasses.replace(walk, findings=diagnose(walk, evidence))
     vars(result)["graph"] = walk.graph  # It does not depend on the findings, and is costly for a large walk.
     return result
 
@@ -58,12 +63,12 @@ def _steps(
                 totals[source] = frozen(totals[source] + value) if source in totals else value
                 text = formula(node, position, gradient, share, label)
                 id = nodes[source].id
-                shares.append(model.Share(id, id, text, _local(node, position), value, totals[source]))
+                shares.append(model.Share(id, id, text, local_derivative(node, position), value, totals[source]))
             steps.append(model.Step(nodes[node].id, tuple(shares)))
     return tuple(steps)
 
 
-def _local(node: Node, position: int) -> np.ndarray | None:
+def local_derivative(node: Node, position: int) -> np.ndarray | None:
     """An elementwise rule, given an upstream gradient of 1, returns the local derivative."""
     if not isinstance(node.op, Elementwise):
         return None
@@ -78,8 +83,7 @@ def _backward_graph(
     """The ops of the backward pass. A forward value that a rule reads appears as a constant, once for each rule."""
     names = {}
     for visit in sorted(visits, key=lambda visit: _claim(forward[visit.node])):
-        label = forward[visit.node].label
-        names[visit.gradient] = f"∇({label})" if " " in label else f"∇{label}"
+        names[visit.gradient] = gradient_name(forward[visit.node])
     nodes: list[model.Node] = []
     ids: dict[object, int] = {}
 
@@ -92,7 +96,7 @@ def _backward_graph(
         return described.id
 
     if not visits:
-        return model.Graph((model.Node(0, "constant", (), (), "float64", "no ops", reason="constant"),), (), 0)
+        return NO_OPS
     seed = visits[0].gradient
     add(seed, seed, "seed", (), forward[visits[0].node], None)
     for node in computed:
@@ -104,6 +108,10 @@ def _backward_graph(
             inputs.append(ids[key] if key in ids else add(source, key, op, (), origin, "constant"))
         add(node, node, node.op.name, tuple(inputs), origin, None)
     return model.Graph(tuple(nodes), (), len(nodes) - 1)
+
+
+def gradient_name(node: model.Node) -> str:
+    return f"∇({node.label})" if " " in node.label else f"∇{node.label}"
 
 
 def _claim(node: model.Node) -> tuple[bool, bool, bool]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from gradwalk.engine.node import Node, Variable
@@ -34,16 +34,24 @@ class Level(NamedTuple):
     span: Span
 
 
+class Whereabouts(NamedTuple):
+    levels: tuple[Level, ...]
+    spot: object  # What comes round again in each iteration of a loop.
+
+
 class Unit(NamedTuple):
     """One thing that the user wrote: a node, or a composite's nodes."""
 
     items: list[Folder | Node]
     levels: tuple[Level, ...]
-    span: Span | None
+    spot: object
 
 
 def find_groups(
-    nodes: Sequence[Node], users: dict[Node, list[Node]], reader: Reader
+    nodes: Sequence[Node],
+    users: dict[Node, list[Node]],
+    reader: Reader,
+    locate: Callable[[Node], Whereabouts] | None = None,
 ) -> tuple[tuple[Group, ...], dict[Node, int]]:
     """The groups, parents first, and each node's innermost one. A constant goes with the node that uses it."""
     computed = [node for node in nodes if node.op is not CONSTANT or node.place]
@@ -52,7 +60,8 @@ def find_groups(
         members = list(run)
         place = members[-1].place
         span = reader.at(place).span if place else None
-        units.append(Unit(_composite(members, users, span), _levels(place, reader), span))
+        levels, spot = locate(members[-1]) if locate else (levels_of(place, reader), span)
+        units.append(Unit(_composite(members, users, span), levels, spot))
 
     groups: list[Group] = []
     home: dict[Node, int] = {}
@@ -91,7 +100,7 @@ def _composite(members: list[Node], users: dict[Node, list[Node]], span: Span | 
     ]
 
 
-def _levels(place: Place | None, reader: Reader) -> tuple[Level, ...]:
+def levels_of(place: Place | None, reader: Reader) -> tuple[Level, ...]:
     levels: list[Level] = []
     while place:
         levels[:0] = [Level("loop", "loop", span) for span in reader.at(place).loops]
@@ -124,7 +133,7 @@ def _iterations(units: list[Unit], depth: int) -> Iterator[list[Unit]]:
     for unit in units:
         inner = unit.levels[depth:]
         loop_at = next((i for i, level in enumerate(inner) if level.kind == "loop"), None)
-        spot = (inner, unit.span) if loop_at is None else inner[: loop_at + 1]
+        spot = (inner, unit.spot) if loop_at is None else inner[: loop_at + 1]
         if spot in seen and (loop_at is None or spot != last):
             yield turn
             turn, seen = [], set()

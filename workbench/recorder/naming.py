@@ -43,6 +43,10 @@ class Reader:
             self._readings[key] = _read(self.files[place.file], place)
         return self._readings[key]
 
+    @property
+    def sources(self) -> dict[str, str]:
+        return {file: source.text for file, source in self.files.items() if source.text}
+
     def outermost(self, place: Place) -> Reading:
         """Where the result ends up: here, or where the function that returns it was called."""
         while self.at(place).is_returned and place.caller:

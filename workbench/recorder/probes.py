@@ -6,6 +6,7 @@ Two probes run the backward pass again in float64: as it is, to find underflow, 
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from gradwalk import model
 from gradwalk.diagnosis.evidence import Evidence, Kink, Underflow
 from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.backward import Visit, as_value, pull_back
-from gradwalk.engine.node import Node, Variable, ancestors
+from gradwalk.engine.node import Node, ancestors
 from gradwalk.engine.op import CONSTANT, ESCAPE, Elementwise
 from gradwalk.engine.ops.elementwise import ASTYPE
 from gradwalk.engine.prune import Pruning
@@ -33,7 +34,7 @@ Values = dict[Node, Any]
 
 def gather_evidence(survey: Survey, nodes: Described, gradients: Values) -> Evidence:
     escapes = [(nodes[node].id, node.params["event"]) for node in nodes if node.op is ESCAPE]
-    rebound = _rebound(survey, nodes)
+    rebound = rebound_to(nodes, survey.query.output, survey.dropped, survey.held)
     with np.errstate(all="ignore"):
         return Evidence(
             silent_escapes={id for id, event in escapes if event.is_silent},
@@ -45,19 +46,17 @@ def gather_evidence(survey: Survey, nodes: Described, gradients: Values) -> Evid
         )
 
 
-def _rebound(survey: Survey, nodes: Described) -> dict[int, int]:
-    """Variables whose `.grad` nobody can read, each with the node that took its name."""
+def rebound_to(nodes: Described, output: Node, dropped: Set[Node], held: Set[Node] = frozenset()) -> dict[int, int]:
+    """Variables whose `.grad` nobody can read, each with the node that took its name. A view may hold one still."""
     found = {}
-    lost: dict[Node, Variable] = {variable: variable for variable in survey.dropped | survey.held}
+    lost = {variable: variable for variable in dropped | held}
     for node, described in nodes.items():
         variable = next((lost[source] for source in node.inputs if source in lost), None)
         if variable is None or variable.place is None or node.place is None or nodes[variable].id in found:
             continue
-        name, is_dropped = nodes[variable].name, variable in survey.dropped
-        takes_name = name and described.name == name.partition(" #")[0] and not variable.params["name"]
-        in_same_breath = (
-            not name and described.name and node.place.line == variable.place.line and node is not survey.query.output
-        )
+        name, is_dropped = nodes[variable].name, variable in dropped
+        takes_name = name and described.name == name.partition(" #")[0] and not variable.params.get("name")
+        in_same_breath = not name and described.name and node.place.line == variable.place.line and node is not output
         if (takes_name or in_same_breath) and (is_dropped or node.op in VIEW_OPS):
             found[nodes[variable].id] = described.id
         elif not described.name:

@@ -8,8 +8,9 @@ import os
 import pickle
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,8 +24,12 @@ from gradwalk.engine.tape import Query, Tape
 from gradwalk.recorder.build import build_walk
 from gradwalk.recorder.survey import Survey
 from gradwalk.script.executing import execute
+from gradwalk.script.imports import after_import
 from gradwalk.script.source import Source, SourceError
 from gradwalk.script.tracebacks import describe_failure
+
+if TYPE_CHECKING:
+    from gradwalk.pytorch.survey import TorchSurvey
 
 
 class Stop(BaseException):
@@ -36,7 +41,7 @@ class Runner:
         self.source, self.task, self.reply = source, task, reply
         self.name = os.path.basename(source.path)
         self.calls = 0
-        self.latest: Survey | None = None
+        self.latest: Survey | TorchSurvey | None = None
         self.inputs_made: collections.Counter[str] = collections.Counter()
 
     def run(self) -> None:
@@ -47,6 +52,7 @@ class Runner:
         scope.DEFAULT.backend = self.source.backend
         warnings.simplefilter("ignore", GradientWarning)  # The findings say the same, and more.
         warnings.showwarning = _show_at_users_line
+        after_import("torch", self.watch_torch)
         try:
             execute(self.source)
         except Stop:
@@ -58,14 +64,30 @@ class Runner:
             self.finish()
 
     def watch(self, query: Query, tape: Tape) -> None:
+        if self.begin():
+            self.offer(lambda: Survey(query, tape), lambda: _is_spoiled(query))
+
+    def watch_torch(self) -> None:
+        from gradwalk.pytorch.patches import install
+
+        install(self, self.source.entropy)
+
+    def begin(self) -> bool:
+        """A backward pass starts. Return whether it may be the one to show."""
         if self.reply.exists():  # A bare `except:` swallowed the Stop.
             sys.stdout.flush()
             os._exit(0)
         self.calls += 1
-        if self.source.call == "last":
-            self.latest = Survey(query, tape)
-        elif self.source.call == self.calls or (self.source.call == "nan" and _is_spoiled(query)):
-            self.answer(Survey(query, tape))
+        return self.source.call in (self.calls, "last", "nan")
+
+    def offer(
+        self, survey: Callable[[], Survey | TorchSurvey], is_spoiled: Callable[[], bool], is_fatal: bool = False
+    ) -> None:
+        """A fatal pass is one at which PyTorch raises, so the script would go no further."""
+        if self.source.call == "last" and not is_fatal:
+            self.latest = survey()
+        elif is_fatal or self.source.call == self.calls or is_spoiled():
+            self.answer(survey())
             raise Stop
 
     def finish(self) -> None:
@@ -83,18 +105,23 @@ class Runner:
         else:
             raise SourceError(f"{self.name} ran only {count}, so there is no call {self.source.call}.")
 
-    def answer(self, survey: Survey) -> None:
-        query = survey.query
+    def answer(self, survey: Survey | TorchSurvey) -> None:
         gc.disable()  # The script is over, and searching a large walk for garbage would double the time to build it.
+        title = self.name + (f", call {self.calls}" if self.calls > 1 else "")
         try:
-            if self.task == "loss":
-                result: Any = float(np.sum(np.asarray(query.output.value, float) * query.seed))
+            if not isinstance(survey, Survey):
+                from gradwalk.pytorch.build import build_torch_walk
+
+                refusal = SourceError("PyTorch ran this pass, so gradwalk has generated no kernels for it.")
+                result: Any = build_torch_walk(survey, title) if self.task == "walk" else refusal
+            elif self.task == "loss":
+                result = float(np.sum(np.asarray(survey.query.output.value, float) * survey.query.seed))
             elif self.task == "kernels":
                 from gradwalk.recorder.kernels import kernels_by_node
 
                 result = kernels_by_node(survey)
             else:
-                result = build_walk(survey, self.name + (f", call {self.calls}" if self.calls > 1 else ""))
+                result = build_walk(survey, title)
         except Exception as error:  # The script must not be able to catch it.
             result = SourceError(describe_failure(error))
         self.reply.write_bytes(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))

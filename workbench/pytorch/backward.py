@@ -1,0 +1,98 @@
+"""Stand in for `backward` and `autograd.grad`: run the real one, and offer it to whoever wants a walk."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch._C import DisableTorchFunction
+
+from gradwalk.pytorch.flow import Flow
+from gradwalk.pytorch.owners import Register
+from gradwalk.pytorch.recorder import Recorder, flattened
+from gradwalk.pytorch.survey import TorchSurvey
+from gradwalk.pytorch.trace import Trace, as_array
+
+
+class Listener(Protocol):
+    def begin(self) -> bool:
+        """A backward pass starts. Return whether it may be the one to show."""
+
+    def offer(self, survey: Callable[[], Any], is_spoiled: Callable[[], bool], is_fatal: bool = False) -> None:
+        """That pass is over. After a fatal one, the script cannot go on."""
+
+
+class Backward:
+    def __init__(self, recorder: Recorder, register: Register, listener: Listener) -> None:
+        self.recorder, self.register, self.listener = recorder, register, listener
+        self.older_threads = [x for x in threading.enumerate() if x is not threading.current_thread()]
+
+    def backward(self, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        given = inspect.signature(original).bind(*args, **kwargs).arguments
+        run = functools.partial(original, *args, **kwargs)
+        return self._pass(run, given["tensors"], given.get("grad_tensors"), given.get("inputs"))
+
+    def grad(self, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """A gradient that is to be differentiated again, as in a gradient penalty, is part of a forward pass."""
+        given = inspect.signature(original).bind(*args, **kwargs).arguments
+        run = functools.partial(original, *args, **kwargs)
+        if not given.get("create_graph") and not given.get("is_grads_batched"):
+            return self._pass(run, given["outputs"], given.get("grad_outputs"), given["inputs"])
+
+        def quietly() -> Any:
+            with self._paused():
+                return run()
+
+        return self.recorder.opaque("grad", "", quietly, (), sys._getframe(2))
+
+    @contextlib.contextmanager
+    def _paused(self) -> Iterator[None]:
+        was_paused, self.recorder.is_paused = self.recorder.is_paused, True
+        try:
+            yield
+        finally:
+            self.recorder.is_paused = was_paused
+
+    def _pass(self, run: Callable[[], Any], outputs: Any, seeds: Any, wanted: Any) -> Any:
+        recorder, losses = self.recorder, list(flattened([outputs]))
+        is_plain = bool(losses) and all(isinstance(x, torch.Tensor) for x in losses)
+        if recorder.thread.touched is not None or not recorder.is_listening() or not is_plain:
+            return run()  # A checkpoint's backward pass is part of the one that called it.
+        with self._paused():
+            result = self._listen(run, losses, seeds, wanted) if self.listener.begin() else run()
+            recorder.memory.end_pass()
+        return result
+
+    def _listen(self, run: Callable[[], Any], losses: list[Any], seeds: Any, wanted: Any) -> Any:
+        with DisableTorchFunction():
+            given = [*flattened([seeds]), *[None] * len(losses)]
+            starts: dict[Trace, np.ndarray] = {}
+            for loss, seed in zip(losses, given, strict=False):
+                start = as_array(torch.ones_like(loss) if seed is None else seed.clone())
+                trace = self.recorder.trace_of(loss)
+                starts[trace] = np.asarray(start + starts[trace]) if trace in starts else start
+            chosen = None if wanted is None else [x for x in flattened([wanted]) if isinstance(x, torch.Tensor)]
+            flow = Flow(self.recorder, starts, chosen)
+            is_doomed = not any(loss.requires_grad for loss in losses)
+
+        def survey() -> TorchSurvey:
+            with DisableTorchFunction(), np.errstate(all="ignore"):
+                return TorchSurvey(self.recorder, self.register, flow, any(x.is_alive() for x in self.older_threads))
+
+        try:
+            with flow.listening():
+                result = run()
+        except RuntimeError as error:
+            # These two failures are what most needs explaining. Any other is the script's own.
+            if is_doomed or "appears to not have been used in the graph" in str(error):
+                self.listener.offer(survey, flow.is_spoiled, is_fatal=True)
+            raise
+        self.listener.offer(survey, flow.is_spoiled)
+        return result

@@ -1,0 +1,186 @@
+"""Describe a PyTorch pass's nodes as plain data: their names, their groups, and their causes in words."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import Any
+
+from gradwalk import model
+from gradwalk.engine.node import Node, Variable
+from gradwalk.engine.places import Place
+from gradwalk.model import wording
+from gradwalk.pytorch import causes
+from gradwalk.pytorch.survey import TorchSurvey
+from gradwalk.pytorch.trace import Trace
+from gradwalk.recorder.describe import frozen
+from gradwalk.recorder.grouping import Level, Whereabouts, find_groups, levels_of
+from gradwalk.recorder.naming import EACH, Reading
+
+
+class Describer:
+    def __init__(self, survey: TorchSurvey) -> None:
+        self.survey, self.reader, self.traces = survey, survey.reader, survey.graph.traces
+        self.nodes = survey.pruning.order
+        self.ids = {node: id for id, node in enumerate(self.nodes)}
+        self.users: dict[Node, list[Node]] = {node: [] for node in self.nodes}
+        for node in self.nodes:
+            for source in node.inputs:
+                self.users[source].append(node)
+        self.groups, self.home = find_groups(self.nodes, self.users, self.reader, self._whereabouts)
+
+    def describe_all(self) -> dict[Node, model.Node]:
+        nodes = {node: self._describe(node) for node in self.nodes}
+        graph = model.Graph(tuple(nodes.values()), (), self.ids[self.survey.output])
+        return {node: dataclasses.replace(x, **self._cause(node, x, graph)) for node, x in nodes.items()}
+
+    def _whereabouts(self, node: Node) -> Whereabouts:
+        """Each call of a module is a group. A parameter folds away with the op that uses it."""
+        trace = self.traces[node]
+        is_parameter = bool(trace.tensor and self.survey.names.get(trace) and self.users[node])
+        event = self.traces[self.users[node][0]].event if is_parameter else trace.event
+        if trace.tensor and not is_parameter:
+            return Whereabouts((), node)
+        levels: tuple[Level, ...] = ()
+        place, call = event.place, event.within
+        while call:
+            own = () if place == call.place else levels_of(place, self.reader)
+            label = self.survey.owners.names.get(id(call.module), type(call.module).__name__)
+            levels = (Level("function", f"{label}()", self.reader.at(call.place).span), *own, *levels)
+            place, call = call.place, call.outer
+        spot = (event.place, event.turn, node.op.name, trace.rank) if node.inputs else node
+        return Whereabouts((*levels_of(place, self.reader), *levels), spot)
+
+    def _describe(self, node: Node) -> model.Node:
+        trace, verdict = self.traces[node], self.survey.verdicts[node]
+        gradient = self.survey.graph.gradients.get(node)
+        has_gradient = verdict.reason is None or (isinstance(node, Variable) and verdict.reason == "zero_tangent")
+        dtype = str(getattr(trace.value, "dtype", node.dtype)).removeprefix("torch.")
+        return model.Node(
+            self.ids[node],
+            self._op_name(node, trace),
+            tuple(self.ids[source] for source in node.inputs),
+            node.shape,
+            dtype if dtype == "bfloat16" else node.dtype.name,
+            reason=verdict.reason,
+            is_cut=verdict.is_cut,
+            cuts=tuple(self.ids[cut] for cut in verdict.cuts),
+            value=frozen(node.value),
+            grad=frozen(gradient) if has_gradient and gradient is not None else None,
+            group=self.home.get(node),
+            **self._wording(node, trace),
+        )
+
+    def _op_name(self, node: Node, trace: Trace) -> str:
+        if trace.event.op == "frozen":
+            return "frozen"
+        return "escape" if trace.cut == "escape" else node.op.name
+
+    def _wording(self, node: Node, trace: Trace) -> dict[str, Any]:
+        place = trace.event.place
+        if place is None:
+            return self._of_plain_constant(node)
+        reading, outermost = self.reader.at(place), self.reader.outermost(trace.returned_to or place)
+        if trace.cut in causes.DEAD_ENDS:
+            return {
+                "span": reading.span,
+                "expression": causes.spelling(place, _UNSPELLED.get(trace.event.op, "a conversion")),
+            }
+        if trace.tensor:
+            name = self.survey.names.get(trace)
+            return {
+                "span": (reading if name else outermost).span,
+                "name": name or _name_of_leaf(place, trace.rank, outermost),
+            }
+        if not node.inputs and not node.place:  # Data.
+            used = self._of_plain_constant(node)
+            return {"span": reading.span, "name": used.get("name") or _plain(outermost.name)}
+        goes_on = any(
+            x.event.place == place
+            and (x.event.turn > trace.event.turn or x.event is trace.event or trace.event.op.startswith("into "))
+            for x in map(self.traces.__getitem__, self.users[node])
+        )
+        is_whole = not goes_on and not trace.event.op.startswith("into ")
+        name = _one_of_several(trace, outermost) if is_whole else None
+        if trace.result_of and not name:
+            name = self.survey.owners.names.get(id(trace.result_of.module))
+            name = f"{type(trace.result_of.module).__name__} {name}" if name and name.isdecimal() else name
+        is_own_line = is_whole and not (
+            trace.event.within and trace.event.within.place == place and not trace.returned_to
+        )
+        return {"span": reading.span, "name": name, "expression": reading.expression if is_own_line else None}
+
+    def _of_plain_constant(self, node: Node) -> dict[str, Any]:
+        """The expression that uses it may say what it is called."""
+        user = self.users[node][0] if self.users[node] else None
+        if user is None or user.place is None:
+            return {}
+        reading, call = self.reader.at(user.place), self.traces[user].event.within
+        is_layer_input = (
+            call and call.place == user.place and user.inputs[0] is node and not self.traces[user].event.turn
+        )
+        is_aligned = len(user.inputs) == len(reading.operands) and not self.traces[user].event.turn and not node.weak
+        text = reading.operands[user.inputs.index(node)] if reading.operands and (is_aligned or is_layer_input) else ""
+        is_name = all(part.isidentifier() for part in text.split("."))
+        return {"span": reading.span, "name": text if is_name else None}
+
+    def _cause(self, node: Node, described: model.Node, graph: model.Graph) -> dict[str, Any]:
+        survey, trace = self.survey, self.traces[node]
+        if node in survey.doubts:
+            unseen = survey.doubts[node]
+            cause = "the cause is unknown. " + (
+                f"Not seen: {unseen}" if unseen else "PyTorch's graph differs from the ops that were seen"
+            )
+            return {"cause": cause, "advice": causes.CUTS["unknown"].advice}
+        if trace.event.op == "frozen":
+            cause = f"it is frozen, as requires_grad was set to False{wording.located(graph, described)}"
+            return {"cause": cause, "advice": causes.FROZEN_ADVICE}
+        if described.reason == "constant":
+            return {"advice": causes.CONSTANT_ADVICE}
+        if described.reason == "unused" and trace in survey.idle_layers:
+            layer = f"{survey.idle_layers[trace]}{wording.located(graph, described)}"
+            cause = f"the layer {layer} is {'not called in this pass' if survey.start else 'never called'}"
+            return {"cause": cause, "advice": "Call it in forward, or remove it."}
+        if not (trace.cut or node.op.may_be_flat) or not described.reason:
+            return {}
+        cut = causes.cut_of(trace, described.dtype)
+        facts = {
+            "op": trace.event.op.removeprefix("into "),
+            "text": causes.spelling(trace.event.place, trace.event.op),
+            "at": wording.located(graph, described),
+            "since": _since(trace.because, described),
+            "unseen": trace.event.unseen or "code",
+        }
+        return {"cause": cut.cause and cut.cause.format(**facts), "advice": cut.advice}
+
+
+_UNSPELLED = {"__bool__": "a condition"}
+
+
+def _name_of_leaf(place: Place, turn: int, reading: Reading) -> str | None:
+    if reading.unpacked:
+        return reading.unpacked[turn % len(reading.unpacked)]
+    if reading.name:
+        return reading.name.replace(EACH, f"[{turn}]", 1).replace(EACH, "")
+    text = causes.spelling(place, "")
+    subject, _, rest = text.rpartition(".requires_grad")
+    return subject if rest and subject.isidentifier() else None
+
+
+def _one_of_several(trace: Trace, reading: Reading) -> str | None:
+    """In `values, indices = x.max(1)`, each result takes its own name."""
+    if not reading.unpacked:
+        return _plain(reading.name)
+    name = reading.unpacked[trace.rank] if trace.event.results == len(reading.unpacked) else "_"
+    return None if name == "_" else name
+
+
+def _plain(name: str | None) -> str | None:
+    return name and name.replace(EACH, "[…]")
+
+
+def _since(place: Place | None, node: model.Node) -> str:
+    if place is None or node.span is None:
+        return ""
+    elsewhere = f" of {os.path.basename(place.file)}" if place.file != node.span.file else ""
+    return f" from line {place.line}{elsewhere}"

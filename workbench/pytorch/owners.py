@@ -1,0 +1,89 @@
+"""Which module and which optimiser each parameter belongs to. That gives it its name, and says if it should learn."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import inspect
+from collections.abc import Collection
+from typing import Any
+
+import torch
+
+from gradwalk.engine.places import Place
+from gradwalk.pytorch.trace import ByIdentity
+from gradwalk.recorder.naming import EACH, Reader
+
+
+@dataclasses.dataclass
+class ModuleFacts:
+    made: Place
+    last_called: int = 0  # A serial number.
+
+
+class Register:
+    """What the script has made, for as long as the script holds on to it."""
+
+    def __init__(self) -> None:
+        self.modules: ByIdentity[ModuleFacts] = ByIdentity()
+        self.optimisers: ByIdentity[None] = ByIdentity()
+        self.copied: ByIdentity[bool] = ByIdentity()  # Parameters on either side of a deepcopy.
+
+
+class Owners:
+    """The register as it stands at one backward pass. `active` holds the ids of the tensors that feed the loss."""
+
+    def __init__(self, register: Register, active: Collection[int], start: int, reader: Reader) -> None:
+        self._copied, self._active = register.copied, active
+        facts = [(module, x) for module, x in register.modules.items() if "_modules" in vars(module)]
+        children = {id(child) for module, _ in facts for child in module.children()}
+        roots = [(module, x) for module, x in facts if id(module) not in children]
+        self._models = [{id(x) for x in module.parameters()} for module, _ in roots]
+        self._optimised = [
+            {id(x) for group in getattr(optimiser, "param_groups", ()) for x in group["params"]}
+            for optimiser, _ in register.optimisers.items()
+        ]
+        self.names: dict[int, str] = {}  # By the id of a parameter or a module.
+        self.idle_layers: dict[int, str] = {}  # For a parameter whose layer was not called in this pass, that layer.
+        in_use = [model for model in self._models if not model.isdisjoint(active)] or self._models
+        taken: collections.Counter[str] = collections.Counter()
+        for (root, known), model in zip(roots, self._models, strict=True):
+            title = _assigned_name(known.made, reader, taken) or type(root).__name__
+            prefix = "" if in_use == [model] else title  # Two models may both have a `weight`.
+            self.names |= {id(x): name for name, x in root.named_parameters(prefix)}
+            self.names |= {id(x): name or title for name, x in root.named_modules(prefix=prefix)}
+        called = {id(module) for module, known in facts if known.last_called > start}
+        for module in (module for root, _ in roots for module in root.modules()):  # The outermost come first.
+            own = [id(x) for x in module.parameters()]
+            is_callable = inspect.getattr_static(module, "forward") is not torch.nn.Module.forward
+            if is_callable and called.isdisjoint(map(id, module.modules())) and not any(x in active for x in own):
+                layer = f"{self.names[id(module)]} ({type(module).__name__})"
+                self.idle_layers = dict.fromkeys(own, layer) | self.idle_layers
+
+    def _model_and_optimisers(self, tensor: Any) -> tuple[set[int], list[set[int]]]:
+        model = next((x for x in self._models if id(tensor) in x), {id(tensor)})
+        return model, [x for x in self._optimised if not x.isdisjoint(model)]
+
+    def is_left_out(self, tensor: Any) -> bool:
+        """Whether the script has optimisers, and none of them trains this parameter's model: a teacher, say."""
+        is_parameter = isinstance(tensor, torch.nn.Parameter)
+        return is_parameter and bool(self._optimised) and not self._model_and_optimisers(tensor)[1]
+
+    def belongs_here(self, tensor: Any) -> bool:
+        """Whether a variable that does not feed the loss ought to. A template or a GAN's idle half need not."""
+        model, optimisers = self._model_and_optimisers(tensor)
+        if any(not group.isdisjoint(self._active) for group in (model, *optimisers)):
+            return True
+        if optimisers:  # If no optimiser's parameters feed the loss, they have all been cut off.
+            return all(group.isdisjoint(self._active) for group in self._optimised)
+        return not (self.is_left_out(tensor) or self._copied.get(tensor))
+
+
+def _assigned_name(place: Place, reader: Reader, taken: collections.Counter[str]) -> str | None:
+    while place.code.co_name == "__init__" and place.caller and not reader.outermost(place).name:
+        place = place.caller
+    name = reader.outermost(place).name
+    if not name:
+        return None
+    taken[name] += 1
+    return name.replace(EACH, f"[{taken[name] - 1}]") if EACH in name or taken[name] == 1 else f"{name} #{taken[name]}"

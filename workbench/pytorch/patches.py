@@ -1,0 +1,153 @@
+"""Put the recorder between the script and PyTorch.
+
+A TorchFunctionMode sees nearly every op. The wrappers here cover what it misses. None changes what is computed.
+"""
+
+from __future__ import annotations
+
+import functools
+import gc
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._C import DisableTorchFunction
+from torch.overrides import TorchFunctionMode
+
+from gradwalk.engine.node import next_serial
+from gradwalk.engine.places import here, is_library
+from gradwalk.engine.recording import CALLERS
+from gradwalk.pytorch.backward import Backward, Listener
+from gradwalk.pytorch.owners import ModuleFacts, Register
+from gradwalk.pytorch.recorder import Recorder, flattened
+from gradwalk.pytorch.trace import ModuleCall
+
+
+class Mode(TorchFunctionMode):
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return self.recorder.call(func, args, kwargs or {}, sys._getframe(1))
+
+
+def install(listener: Listener, seed: int) -> Recorder:
+    """Record from now until the process ends, and tell `listener` of each backward pass."""
+    recorder, register = Recorder(), Register()
+    torch.default_generator.manual_seed(seed)
+    os.environ["TORCHDYNAMO_DISABLE"] = "1"  # torch.compile would fuse away the values that a walk shows.
+    os.register_at_fork(after_in_child=lambda: setattr(recorder, "is_paused", True))  # A DataLoader's workers.
+    _watch_leaves(recorder, register)
+    _watch_modules(recorder, register)
+    _watch_hidden_code(recorder)
+    backward = Backward(recorder, register, listener)
+    _wrap(torch.autograd, "backward")(backward.backward)
+    _wrap(torch.autograd, "grad")(backward.grad)
+    Mode(recorder).__enter__()
+    gc.freeze()  # A pass may collect garbage, and should not have to search all of PyTorch for it.
+    return recorder
+
+
+def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Put the decorated function in the place of `owner.name`. It gets the original as its first argument."""
+
+    def replace(wrapper: Callable[..., Any]) -> None:
+        kind = type(vars(owner).get(name))
+        original = vars(owner)[name].__func__ if kind in (classmethod, staticmethod) else getattr(owner, name)
+
+        @functools.wraps(original)
+        def patched(*args: Any, **kwargs: Any) -> Any:
+            return wrapper(original, *args, **kwargs)
+
+        setattr(owner, name, kind(patched) if kind in (classmethod, staticmethod) else patched)
+
+    return replace
+
+
+def _caller() -> Any:
+    """From inside a wrapper, the frame that called the patched function."""
+    return sys._getframe(3)
+
+
+def _watch_leaves(recorder: Recorder, register: Register) -> None:
+    def made(original: Callable[..., Any], cls: type, /, *args: Any, **kwargs: Any) -> Any:
+        result, caller = original(cls, *args, **kwargs), _caller()
+        if recorder.is_listening():
+            with DisableTorchFunction():
+                is_copy = caller.f_code.co_name == "__deepcopy__"
+                inputs = () if is_copy else recorder.inputs([args, kwargs], False)
+                recorder.results(recorder.event(cls.__name__, caller), inputs, [result])
+        return result
+
+    _wrap(torch.nn.Parameter, "__new__")(made)
+    _wrap(type(torch.autograd.Variable), "__call__")(made)
+
+    @_wrap(torch.nn.Parameter, "__deepcopy__")
+    def copied(original: Callable[..., Any], parameter: Any, memo: Any) -> Any:
+        result = recorder.opaque("deepcopy", "", lambda: original(parameter, memo), (), _caller())
+        register.copied.set(parameter, True)
+        register.copied.set(result, True)
+        return result
+
+
+def _watch_modules(recorder: Recorder, register: Register) -> None:
+    def made(original: Callable[..., Any], module: Any, /, *args: Any, **kwargs: Any) -> None:
+        register.modules.set(module, ModuleFacts(here(CALLERS)))
+        original(module, *args, **kwargs)
+
+    _wrap(torch.nn.Module, "__init__")(made)
+    _wrap(torch.nn.Module, "__setstate__")(made)
+
+    @_wrap(torch.nn.Module, "__call__")
+    def called(original: Callable[..., Any], module: Any, /, *args: Any, **kwargs: Any) -> Any:
+        thread, start = recorder.thread, next_serial()
+        call = thread.call = ModuleCall(module, here(CALLERS), thread.call)
+        facts = register.modules.get(module) or register.modules.set(module, ModuleFacts(call.place))
+        facts.last_called = start
+        try:
+            result = original(module, *args, **kwargs)
+        finally:
+            thread.call = call.outer
+        for trace in filter(None, map(recorder.traces.get, flattened([result]))):
+            if trace.serial > start:
+                trace.result_of = trace.result_of or call
+                trace.returned_to = trace.returned_to if is_library(_caller()) else call.place
+        return result
+
+    @_wrap(torch.optim.Optimizer, "__init__")
+    def optimising(original: Callable[..., Any], optimiser: Any, /, *args: Any, **kwargs: Any) -> None:
+        original(optimiser, *args, **kwargs)
+        register.optimisers.set(optimiser, None)
+
+
+def _watch_hidden_code(recorder: Recorder) -> None:
+    @_wrap(torch.autograd.Function, "apply")
+    def applied(original: Callable[..., Any], cls: type, /, *args: Any, **kwargs: Any) -> Any:
+        run = functools.partial(original, cls, *args, **kwargs)
+        what = "a reentrant checkpoint" if cls.__name__ == "CheckpointFunction" else "an autograd.Function"
+        return recorder.opaque(cls.__name__, what, run, (args, kwargs), _caller())
+
+    def scripted(original: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        call, run = recorder.thread.call, functools.partial(original, function, *args, **kwargs)
+        module = call.module if call and isinstance(call.module, torch.jit.ScriptModule) else None
+        name, held = (function.name, []) if module is None else (module.original_name, list(module.parameters()))
+        return recorder.opaque(name, "TorchScript", run, (args, kwargs, held), _caller())
+
+    _wrap(torch._C.ScriptFunction, "__call__")(scripted)
+    _wrap(torch._C.ScriptMethod, "__call__")(scripted)
+
+    @_wrap(threading.Thread, "start")
+    def started(original: Callable[..., Any], thread: Any) -> None:
+        """Each thread has its own modes."""
+        run = thread.run
+
+        def run_recorded() -> None:
+            del thread.run
+            with Mode(recorder):
+                run()
+
+        thread.run = run_recorded
+        original(thread)

@@ -1,0 +1,156 @@
+"""What is kept of each tensor that the script computes, and for how long."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import weakref
+from collections.abc import Iterator
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+import torch
+
+from gradwalk.engine.node import next_serial
+from gradwalk.engine.places import Place
+from gradwalk.engine.tape import MOST_NODES
+
+MOST_BYTES = 2 * 10**9
+LARGEST_MADE_DENSE = 2**24
+
+Edge: TypeAlias = tuple[Any, int]  # A node of PyTorch's own graph, and which of its results is meant.
+Item = TypeVar("Item")
+
+
+class ModuleCall(NamedTuple):
+    module: Any
+    place: Place
+    outer: ModuleCall | None
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class Event:
+    """One call of a torch function. Its results share it."""
+
+    op: str
+    place: Place | None = None
+    within: ModuleCall | None = None
+    turn: int = 0  # How many ops the same call into a library made before it.
+    unseen: str = ""  # If we cannot look inside it, what it is.
+    touched: tuple[Trace, ...] = ()  # The variables that were used in there.
+    is_flat: bool = False  # Its derivative is a symbolic zero.
+    results: int = 0
+
+
+@dataclasses.dataclass(slots=True, eq=False, weakref_slot=True)
+class Trace:
+    """One state of one tensor. A write in place makes a new one."""
+
+    event: Event
+    inputs: tuple[Trace, ...]
+    value: Any  # A tensor or a Python number. It is a copy once anything that depends on a variable has used it.
+    is_dependent: bool = False  # Computed from a variable, in any way.
+    carries: bool = False  # PyTorch would send a gradient here.
+    edges: tuple[Edge, ...] = ()
+    state: tuple[int, bool] = (0, False)  # The tensor's version and requires_grad, which tell when it has moved on.
+    is_copy: bool = False
+    has_frozen: bool = False  # Computed from a frozen parameter.
+    rank: int = 0  # Which of its event's results it is or, for a variable, how many its line made before it.
+    cut: str = ""  # A key of causes.CUTS, if the gradient stops here.
+    because: Place | None = None  # Where the user's code switched gradients off.
+    tensor: weakref.ref[Any] | None = None  # For a variable or a frozen parameter, whose value is read when needed.
+    result_of: ModuleCall | None = None  # The innermost module that returned it...
+    returned_to: Place | None = None  # ...and the outermost line of the user's that it was returned to.
+    serial: int = dataclasses.field(default_factory=next_serial)
+
+    @property
+    def held(self) -> Any:
+        """The parameter itself, while it exists."""
+        return self.tensor() if self.tensor else None
+
+    @property
+    def is_variable(self) -> bool:
+        return self.event.op == "variable"
+
+
+class ByIdentity(Generic[Item]):
+    """A weak dictionary for tensors, whose `==` is elementwise. An attribute would end up in saved models."""
+
+    def __init__(self) -> None:
+        self._items: dict[int, tuple[weakref.ref[Any], Item]] = {}
+
+    def get(self, key: object) -> Item | None:
+        found = self._items.get(id(key))
+        return found[1] if found else None
+
+    def set(self, key: object, item: Item) -> Item:
+        address, items = id(key), self._items
+        items[address] = weakref.ref(key, lambda _: items.pop(address, None)), item
+        return item
+
+    def items(self) -> Iterator[tuple[Any, Item]]:
+        return ((key, item) for reference, item in list(self._items.values()) if (key := reference()) is not None)
+
+
+class Memory:
+    """Holds the traces of this pass and the one before. Older ones let go of their inputs, so memory stays flat."""
+
+    def __init__(self) -> None:
+        self.start = 0  # The serial number at which this pass began.
+        self.has_overflowed = False  # Whether part of this pass had to be let go.
+        self._recent: collections.deque[Trace] = collections.deque()
+        self._bytes = 0
+        self._carriers: weakref.WeakSet[Trace] = weakref.WeakSet()  # These last as long as PyTorch's graph does.
+
+    def add(self, trace: Trace) -> Trace:
+        self._recent.append(trace)
+        self._bytes += _size(trace)
+        if trace.edges:
+            self._carriers.add(trace)
+        while self._bytes > MOST_BYTES or len(self._recent) > MOST_NODES:
+            oldest = self._drop_oldest()
+            if not oldest.edges:
+                self.has_overflowed |= oldest.is_dependent and oldest.serial > self.start
+                oldest.inputs = ()
+        return trace
+
+    def _drop_oldest(self) -> Trace:
+        self._bytes -= _size(self._recent[0])
+        return self._recent.popleft()
+
+    def end_pass(self) -> None:
+        """A GAN's second pass goes back through what was computed before its first, so one pass more is kept."""
+        while self._recent and self._recent[0].serial < self.start:
+            self._drop_oldest().inputs = ()
+        for trace in [trace for trace in self._carriers if trace.serial < self.start]:
+            trace.inputs = ()
+            self._carriers.discard(trace)
+        self.start, self.has_overflowed = next_serial(), False
+
+    def of_this_pass(self) -> list[Trace]:
+        return [trace for trace in list(self._recent) if trace.serial > self.start]
+
+    def carriers(self) -> list[Trace]:
+        return list(self._carriers)
+
+
+def _size(trace: Trace) -> int:
+    return trace.value.numel() * trace.value.element_size() if trace.value.layout is torch.strided else 0
+
+
+def as_array(value: Any) -> np.ndarray:
+    """What NumPy lacks is widened: bfloat16 to float32, and a complex number to a pair along a last axis."""
+    if not isinstance(value, torch.Tensor):
+        return np.asarray(value)
+    value = value.detach()
+    if value.is_nested:
+        value = value.to_padded_tensor(0.0)
+    elif value.layout is not torch.strided:
+        value = value.to_dense() if value.numel() <= LARGEST_MADE_DENSE else value.to_sparse().coalesce().values()
+    if value.is_complex():
+        value = torch.view_as_real(value.resolve_conj())
+    if value.is_quantized:
+        value = value.dequantize()
+    elif value.is_floating_point() and value.dtype not in (torch.float16, torch.float32, torch.float64):
+        value = value.float()
+    return value.numpy(force=True)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
-from gradwalk.model import Finding, Graph, Node, Share, Step, Walk, wording
+from gradwalk.model import Graph, Node, Share, Step, Walk, wording
 from gradwalk.model.values import brief, shape_text
 
 WIDTH = 100
@@ -26,10 +25,9 @@ def _lines(walk: Walk) -> Iterator[str]:
     yield f"{loss.name or 'loss'} = {_shown(loss)}; {counts}; {walk.backend} backend"
 
     yield from ("", f"Findings ({len(walk.findings)})" if walk.findings else "No findings")
-    for finding, *alike in _by_cause(graph, walk.findings):
+    for finding, message in wording.by_cause(graph, walk.findings, MOST_ROWS):
         lead = f"{finding.kind}, line {finding.line}" if finding.line else finding.kind
-        names = wording.listing([wording.called(graph, graph[other.node]) for other in alike], MOST_ROWS)
-        yield from _wrapped(f"{lead}: {finding.message}" + f" The same goes for {names}." * bool(alike), "  ", "    ")
+        yield from _wrapped(f"{lead}: {message}", "  ", "    ")
 
     yield from _table("Variables", [_variable(graph, node) for node in graph.variables])
     yield from _table("Frozen", [(x.label, shape_text(x.shape), x.dtype) for x in graph.nodes if x.op == "frozen"])
@@ -44,16 +42,6 @@ def _lines(walk: Walk) -> Iterator[str]:
         )
     for number, step in enumerate(folded.steps, 1):
         yield from _step(folded, step, number)
-
-
-def _by_cause(graph: Graph, findings: Sequence[Finding]) -> Iterable[list[Finding]]:
-    """One cut often costs many parameters their gradient. Findings that differ only in that name are told once."""
-    groups: dict[object, list[Finding]] = {}
-    for finding in findings:
-        name = re.escape(wording.called(graph, graph[finding.node]))
-        gist = re.sub(rf"(?<![\w.]){name}(?![\w.])", "", finding.message)
-        groups.setdefault((finding.kind, finding.line, gist), []).append(finding)
-    return groups.values()
 
 
 def _shown(node: Node) -> str:

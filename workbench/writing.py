@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +19,8 @@ def write_files(contents: Mapping[Path, bytes], make_folders: bool = False) -> l
             if make_folders:
                 draft.parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(contents[path])
+            if targets[path].exists():
+                shutil.copymode(targets[path], draft)
         for path, draft in drafts.items():
             draft.replace(targets[path])
     except OSError as error:

@@ -380,3 +380,10 @@ def test_assert_gradients_fails_with_the_cause_for_the_listed_variables_only():
         gw.assert_gradients(np.mean([w[0], w[1]]), [w])
     with pytest.raises(gw.GradwalkError, match="no parameters"):
         gw.assert_gradients(loss, [])
+
+
+def test_a_rule_that_hands_back_zeros_is_suspected():
+    double = gw.custom_vjp(lambda x: 2 * x)
+    double.defvjp(lambda x: (2 * x, None), lambda saved, g: (0 * g,))
+    (finding,) = gw.walk(lambda x: double(x) ** 2, 1.5).findings
+    assert finding.kind == "zero_gradient" and "repair the rule" in finding.message

@@ -192,3 +192,9 @@ def test_a_walk_past_the_limit_is_refused(monkeypatch):
 def test_a_plain_number_is_not_a_loss():
     with pytest.raises(gw.GradwalkError, match="left the graph"):
         gw.walk(3.0)
+
+
+def test_the_indices_of_an_embedding_keep_their_own_name():
+    words = np.array([2, 0])
+    walk = gw.walk(lambda table: np.sum(gw.embedding(words, table)), np.ones((3, 2)))
+    assert walk.find("words").value.tolist() == [2, 0]

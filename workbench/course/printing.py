@@ -80,8 +80,7 @@ def as_text(block: Block, file: str = "") -> str:
 def _figure(figure: Figure, file: str) -> str:
     walk, name = figure.walk, f"Figure {figure.number}" if figure.number else "Your graph"
     lines = [wrapped(f"[{name}] {figure.caption}", "", "  ")]
-    lines += [wrapped(finding.message, "  ") for finding in walk.findings[:3]]
-    lines += [] if walk.findings else [wrapped(wording.headline(walk.graph, ()) + ".", "  ")]
+    lines.append(wrapped(wording.headline(walk.graph, walk.findings) + ".", "  "))
     if figure.number:
         lines.append(f"  Step through it: gradwalk {_command_name(file)} --call {figure.number}")
     return "\n".join(lines)

@@ -50,6 +50,9 @@ def _blocked_at(case: Case, user: Node, share: Share) -> tuple[Node, str, str]:
     source, op = case.full[share.source], case.op_at(user)
     others = [case.full[id] for id in user.inputs if id != source.id]
     value = brief(array(source.value), 24, 3)
+    if share.formula.startswith(wording.USERS_RULE):
+        clause = f"your rule for {op} is given a gradient and hands back zeros"
+        return user, clause, "If that is not its true slope, repair the rule. gw.check_grads can tell."
     if share.local is not None and np.any(array(share.local) * array(user.grad)):
         clause = f"{op} broadcasts {case.name(source)}, and the shares of its copies cancel exactly"
         return user, clause, "The loss may not depend on it at all, like a bias before a normalisation."

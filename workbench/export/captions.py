@@ -46,8 +46,9 @@ def caption(view: View, step: int | None, most_equations: int) -> Caption:
 
 def _summary(view: View) -> list[str]:
     findings = view.walk.findings
-    notes = [finding.message for finding in findings[:MOST_FINDINGS]]
-    if len(findings) > MOST_FINDINGS:
+    messages = [message for _, message in wording.by_cause(view.walk.graph, findings, 3)]
+    notes = messages[:MOST_FINDINGS]
+    if len(messages) > MOST_FINDINGS:
         notes.append(f"gradwalk explain lists all {len(findings)} findings.")
     if view.kind == "backward":
         ops = "The backward pass: the ops that lead from the loss to each variable's gradient."

@@ -196,9 +196,10 @@ def _share_rule(share: Share) -> list[str]:
     formula = [line.text for clause in clauses for line in Line(clause).wrapped(FORMULA_COLUMNS, most=6)]
     if share.local is None:
         return formula
+    summed = ["then summed"] * (share.local.size > share.total.size)
     if _is_number(share.formula):
-        return [f"× {share.formula.replace('-', '−')}"]
-    return [*formula, f"× {_without_shape(numbers(share.local, 20)).removeprefix('all ')}"]
+        return [f"× {share.formula.replace('-', '−')}", *summed]
+    return [*formula, f"× {_without_shape(numbers(share.local, 20)).removeprefix('all ')}", *summed]
 
 
 def _is_number(formula: str) -> bool:

@@ -17,6 +17,7 @@ MARKS = {"live": "●", "cut": "✗", "pruned": "○", "constant": "·"}
 COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
 # What a terminal or a page would obey, or refuse, instead of showing: controls, surrogates, line and direction marks.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+USERS_RULE = "the rule of"  # How the formula of a step starts if the user wrote its rule.
 SATURATING = {"tanh", "sigmoid", "arctan"}
 
 
@@ -194,16 +195,34 @@ def listing(names: Sequence[str], most: int = 3, joiner: str = "and") -> str:
     return f" {joiner} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def by_cause(graph: Graph, findings: Sequence[Finding], most_names: int) -> list[tuple[Finding, str]]:
+    """One cut often costs many parameters their gradient. Findings that differ only in that name share a message."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        name = re.escape(called(graph, graph[finding.node]))
+        gist = re.sub(rf"(?<![\w.]){name}(?![\w.])", "", finding.message)
+        groups.setdefault((finding.kind, finding.line, gist), []).append(finding)
+    told = []
+    for first, *alike in groups.values():
+        names = listing([called(graph, graph[other.node]) for other in alike], most_names)
+        told.append((first, first.message + f" The same goes for {names}." * bool(alike)))
+    return told
+
+
 def headline(graph: Graph, findings: Sequence[Finding]) -> str:
     """The whole walk in one line. Give it the graph with only composites folded."""
     reached = [called(graph, node) for node in graph.variables if not node.reason]
     missed = [called(graph, graph[f.node]) for f in findings if graph[f.node].is_variable and graph[f.node].reason]
+    if missed and len(reached) > 4:
+        return f"The gradient reaches {len(reached)} variables, but not {listing(missed, joiner='or')}"
     if missed and reached:
         return f"The gradient reaches {listing(reached)}, but not {listing(missed, joiner='or')}"
     if len(missed) > 1:
         return f"The gradient does not reach {listing(missed, joiner='or')}"
     if findings:
         return findings[0].title
+    if len(reached) > 4:
+        return f"The gradient reaches {'all ' * (len(reached) == len(graph.variables))}{len(reached)} variables"
     return f"The gradient reaches {listing(reached, 4)}" if reached else "No variable asks for a gradient"
 
 

@@ -13,12 +13,13 @@ from gradwalk.engine.node import Node
 from gradwalk.engine.recording import constant
 from gradwalk.engine.scope import Scope, entered
 from gradwalk.engine.tensor import Tensor, to_node
+from gradwalk.model import wording
 from gradwalk.pytorch import causes, ops
 from gradwalk.pytorch.describe import Describer
 from gradwalk.pytorch.survey import TorchSurvey
 from gradwalk.recorder.build import NO_OPS, diagnosed, gradient_name, local_derivative
 from gradwalk.recorder.describe import frozen
-from gradwalk.recorder.formulas import formula
+from gradwalk.recorder.formulas import ATOM, formula, symbol
 from gradwalk.recorder.probes import rebound_to
 
 Described = dict[Node, model.Node]
@@ -67,12 +68,13 @@ def _formula(survey: TorchSurvey, nodes: Described, node: Node, position: int) -
                 )
             return formula(node, position, upstream, to_node(share), label), local_derivative(node, position)
     elif name == "linear" and len(node.inputs) in (2, 3) and node.inputs[1].ndim == 2:
-        x, weight = label(node.inputs[0]) or "input", label(node.inputs[1]) or "weight"
+        x, weight = (symbol(label(a), b).within(ATOM) for a, b in zip(node.inputs, ("input", "weight"), strict=False))
         outer = f"∇ᵀ @ {x}" if node.ndim == 2 else f"outer(∇, {x})" + ", summed over the batch" * (node.ndim > 2)
         return (f"∇ @ {weight}", outer, "sum ∇ over the batch")[position], None
     elif name in ops.WORDS and not (name in ("max", "min") and len(node.inputs) > 1) and not ops.takes_numbers(name):
         return ops.WORDS[name], None
-    return f"PyTorch's rule for {name}", None
+    is_users = survey.graph.traces[node].event.unseen == "an autograd.Function" and name != "result"
+    return f"{wording.USERS_RULE} {name}" if is_users else f"PyTorch's rule for {name}", None
 
 
 def _backward_graph(full: model.Graph) -> model.Graph:

@@ -109,6 +109,7 @@ SPELLINGS = {
     "use np.linalg.norm": "use torch.linalg.norm",
     "gw.cross_entropy or np.logaddexp": "F.cross_entropy or F.binary_cross_entropy_with_logits",
     "gw.softmax, gw.logsumexp or gw.sigmoid": "torch.softmax, torch.logsumexp or torch.sigmoid",
+    "gw.check_grads": "torch.autograd.gradcheck",
     "np.where(condition,": "torch.where(condition,",
     "np.maximum(x, 0.01 * x)": "F.leaky_relu(x)",
     "with gw.tensor(…, requires_grad=True)": "with requires_grad=True",

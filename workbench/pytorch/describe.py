@@ -48,7 +48,7 @@ class Describer:
             label = self.survey.owners.names.get(id(call.module), type(call.module).__name__)
             levels = (Level("function", f"{label}()", self.reader.at(call.place).span), *own, *levels)
             place, call = call.place, call.outer
-        spot = (event.place, event.turn, node.op.name, trace.rank) if node.inputs else node
+        spot = (event.place, event.turn, self._op_name(node, trace), trace.rank) if node.inputs else node
         return Whereabouts((*levels_of(place, self.reader), *levels), spot)
 
     def _describe(self, node: Node) -> model.Node:
@@ -74,7 +74,7 @@ class Describer:
     def _op_name(self, node: Node, trace: Trace) -> str:
         if trace.event.op == "frozen":
             return "frozen"
-        return "escape" if trace.cut == "escape" else node.op.name
+        return "escape" if trace.cut == "escape" else f"into {node.op.name}" if trace.is_stand_in else node.op.name
 
     def _wording(self, node: Node, trace: Trace) -> dict[str, Any]:
         place = trace.event.place
@@ -82,33 +82,33 @@ class Describer:
             return self._of_plain_constant(node)
         reading, outermost = self.reader.at(place), self.reader.outermost(trace.returned_to or place)
         if trace.cut in causes.DEAD_ENDS:
+            otherwise = "a condition" if trace.event.op == "__bool__" else "a conversion"
+            return {"span": reading.span, "expression": causes.spelling(place, otherwise)}
+        if parameter := self.survey.names.get(trace):
+            return {"span": reading.span, "name": parameter}
+        if trace.tensor:
+            return {"span": outermost.span, "name": _name_of_leaf(place, trace.rank, outermost)}
+        if not node.inputs and not node.place:  # Data.
+            return {"span": reading.span, "name": self._of_plain_constant(node).get("name") or _plain(outermost.name)}
+        if trace.result_of and not trace.returned_to:  # One layer of a library's model has no name in the source.
+            module = trace.result_of.module
+            name = self.survey.owners.names.get(id(module), "")
             return {
                 "span": reading.span,
-                "expression": causes.spelling(place, _UNSPELLED.get(trace.event.op, "a conversion")),
+                "name": f"{type(module).__name__} {name}" if name.isdecimal() else name or None,
             }
-        if trace.tensor:
-            name = self.survey.names.get(trace)
-            return {
-                "span": (reading if name else outermost).span,
-                "name": name or _name_of_leaf(place, trace.rank, outermost),
-            }
-        if not node.inputs and not node.place:  # Data.
-            used = self._of_plain_constant(node)
-            return {"span": reading.span, "name": used.get("name") or _plain(outermost.name)}
-        goes_on = any(
-            x.event.place == place
-            and (x.event.turn > trace.event.turn or x.event is trace.event or trace.event.op.startswith("into "))
-            for x in map(self.traces.__getitem__, self.users[node])
-        )
-        is_whole = not goes_on and not trace.event.op.startswith("into ")
-        name = _one_of_several(trace, outermost) if is_whole else None
-        if trace.result_of and not name:
-            name = self.survey.owners.names.get(id(trace.result_of.module))
-            name = f"{type(trace.result_of.module).__name__} {name}" if name and name.isdecimal() else name
-        is_own_line = is_whole and not (
-            trace.event.within and trace.event.within.place == place and not trace.returned_to
-        )
-        return {"span": reading.span, "name": name, "expression": reading.expression if is_own_line else None}
+        if not trace.returned_to and self._expression_goes_on(node, trace):
+            return {"span": reading.span}
+        expression = self.reader.at(trace.returned_to or place).expression
+        return {"span": reading.span, "name": _one_of_several(trace, outermost), "expression": expression}
+
+    def _expression_goes_on(self, node: Node, trace: Trace) -> bool:
+        """Whether it is only a part of what the user wrote there, as inside one call of a library."""
+        event = trace.event
+        later = [self.traces[user].event for user in self.users[node]]
+        is_inside = event.within is not None and event.within.place == event.place
+        is_followed = any(x is event or (x.place == event.place and x.turn > event.turn) for x in later)
+        return is_inside or is_followed or trace.is_stand_in
 
     def _of_plain_constant(self, node: Node) -> dict[str, Any]:
         """The expression that uses it may say what it is called."""
@@ -145,7 +145,7 @@ class Describer:
             return {}
         cut = causes.cut_of(trace, described.dtype)
         facts = {
-            "op": trace.event.op.removeprefix("into "),
+            "op": trace.event.op,
             "text": causes.spelling(trace.event.place, trace.event.op),
             "at": wording.located(graph, described),
             "since": _since(trace.because, described),

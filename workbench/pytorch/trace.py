@@ -55,6 +55,7 @@ class Trace:
     state: tuple[int, bool] = (0, False)  # The tensor's version and requires_grad, which tell when it has moved on.
     is_copy: bool = False
     has_frozen: bool = False  # Computed from a frozen parameter.
+    is_stand_in: bool = False  # No tensor of the script, but a cut on the way into an op.
     rank: int = 0  # Which of its event's results it is or, for a variable, how many its line made before it.
     cut: str = ""  # A key of causes.CUTS, if the gradient stops here.
     because: Place | None = None  # Where the user's code switched gradients off.

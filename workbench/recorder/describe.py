@@ -121,6 +121,8 @@ class Describer:
             return {}
         reading = self.reader.at(user.place)
         operands = () if self._in_composite(user) else self.inputs[user]
+        if user.call and user.call.name == "embedding":  # It takes the indices first, and its op takes them last.
+            operands = operands[::-1]
         text = reading.operands[operands.index(node)] if len(operands) == len(reading.operands) > 0 else None
         is_name = text is not None and all(part.isidentifier() for part in text.split("."))
         return {"span": reading.span, "name": text if is_name else None, "expression": text}

@@ -11,6 +11,7 @@ from gradwalk.engine.node import Node
 from gradwalk.engine.op import CONSTANT, Elementwise
 from gradwalk.engine.ops.indexing import SLOT
 from gradwalk.model.values import brief
+from gradwalk.model.wording import USERS_RULE
 
 LONGEST = 60
 UPSTREAM = "∇"
@@ -47,23 +48,23 @@ ONE, MINUS_ONE = Term("1"), Term("-1", SIGN)
 def formula(node: Node, position: int, gradient: Node, share: Node, label: Callable[[Node], str | None]) -> str:
     """For an elementwise op, the local derivative for one input. For any other, what is done to the gradient."""
     if node.op.is_user_rule:
-        return f"the rule of {node.op.name}"
+        return f"{USERS_RULE} {node.op.name}"
     if node.op.words:
         choices = node.op.words.split("|")
         return choices[min(position, len(choices) - 1)].format(key=_key(node, label))
 
     is_local = isinstance(node.op, Elementwise)
     roles = ["input"] if len(node.inputs) == 1 else ["left", "right"] if len(node.inputs) == 2 else []
-    terms = {gradient: ONE if is_local else Term(UPSTREAM), node: _symbol(label(node), "result")}
+    terms = {gradient: ONE if is_local else Term(UPSTREAM), node: symbol(label(node), "result")}
     for number, source in enumerate(node.inputs):
-        terms[source] = _symbol(label(source), roles[number] if roles else f"input{number + 1}")
+        terms[source] = symbol(label(source), roles[number] if roles else f"input{number + 1}")
     while share not in terms and share.op.name in ("sum", "reshape", "astype") and is_local:
         share = share.inputs[0]  # That is the projection, not the rule.
     text = _term(share, terms).text
     return text if len(text) <= LONGEST else f"the {'slope' if is_local else 'pullback'} of {node.op.name}"
 
 
-def _symbol(label: str | None, otherwise: str) -> Term:
+def symbol(label: str | None, otherwise: str) -> Term:
     if not label or len(label) > 16:
         return Term(otherwise)
     is_atom = label[0] != "-" and (" " not in label or (label[0] == "[" and label[-1] == "]"))
@@ -112,7 +113,7 @@ def _key(node: Node, label: Callable[[Node], str | None]) -> str:
     for part in key:
         if part is SLOT:
             array = next(arrays)
-            parts.append(brief(np.asarray(array.value), 12) if array.size <= 3 else _symbol(label(array), "…").text)
+            parts.append(brief(np.asarray(array.value), 12) if array.size <= 3 else symbol(label(array), "…").text)
         elif isinstance(part, slice):
             bounds = ["" if n is None else str(n) for n in (part.start, part.stop, part.step)]
             parts.append(":".join(bounds if bounds[2] else bounds[:2]))

@@ -8,7 +8,7 @@ import site
 import sys
 import sysconfig
 from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), "<frozen ")
 MOST_KNOWN = 10_000
@@ -69,10 +69,18 @@ _library_files: dict[str, bool] = {}
 def is_library(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
     if file not in _library_files:
-        module = frame.f_globals.get("__name__", "")
-        is_users = module == "__main__" or module.startswith(("gradwalk.lessons", "gradwalk.examples"))
-        _library_files[file] = not is_users and (module.startswith("gradwalk.") or file.startswith(LIBRARY_FOLDERS))
+        _library_files[file] = author_of(frame) != "user"
     return _library_files[file]
+
+
+def author_of(frame: FrameType) -> Literal["user", "gradwalk", "library"]:
+    """Lessons and examples are written as a user would write them, so they count as the user's."""
+    module = frame.f_globals.get("__name__", "")
+    if module == "__main__" or module.startswith(("gradwalk.lessons", "gradwalk.examples")):
+        return "user"
+    if module.startswith("gradwalk."):
+        return "gradwalk"
+    return "library" if frame.f_code.co_filename.startswith(LIBRARY_FOLDERS) else "user"
 
 
 @functools.lru_cache(maxsize=512)

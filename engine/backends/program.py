@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
+from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.backends.reference import NumPyCall, pending
 from gradwalk.engine.backends.simplify import simplify
 from gradwalk.engine.node import Node
-
-
-class Instruction(Protocol):
-    inputs: Sequence[Node]
-    outputs: Sequence[Node]
-    is_fresh: bool  # Whether its results share memory with nothing.
-
-    def __call__(self, values: list[Any]) -> Sequence[Any]: ...
 
 
 class Program:
@@ -52,14 +45,14 @@ class Program:
             finished[last_use[node]].append(slots[node])
         reads = [[slots[node] for node in step.inputs] for step in self.instructions]
         self._steps = list(zip(self.instructions, reads, spans, finished, strict=True))
-        self._is_silent = all(hasattr(step, "is_silent") for step in self.instructions)
+        self._is_silent = all(step.is_silent for step in self.instructions)
         self._results = [slots[node] for node in outputs]
         fresh = {node for step in self.instructions if step.is_fresh for node in step.outputs}
         first_at = {node: position for position, node in reversed(list(enumerate(outputs)))}
         # Results that may share memory with an argument, a constant or each other.
         self.shared = [i for i, node in enumerate(outputs) if node.shape and (node not in fresh or first_at[node] != i)]
         # Single numbers that may come as 0-d arrays or Python floats, and not as NumPy scalars.
-        exact = {node for step in self.instructions if hasattr(step, "gives_scalars") for node in step.outputs}
+        exact = {node for step in self.instructions if step.gives_scalars for node in step.outputs}
         self.loose_numbers = [i for i, node in enumerate(outputs) if not node.shape and node not in exact]
 
     def run(self, values: Sequence[Any] = ()) -> list[Any]:

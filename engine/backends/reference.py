@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine.backends.device_array import on_host
+from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.errors import JitError, at_line
 from gradwalk.engine.node import Node, ancestors, by_age
 from gradwalk.engine.op import ARGUMENT
@@ -19,7 +20,7 @@ def pending(outputs: Sequence[Node]) -> list[Node]:
     return [node for node in nodes if node.value is None and node.op is not ARGUMENT]
 
 
-class NumPyCall:
+class NumPyCall(Instruction):
     """One instruction of a program: a single node, computed by its op's NumPy function."""
 
     def __init__(self, node: Node) -> None:
@@ -35,10 +36,8 @@ class NumPyCall:
         return (np.asarray(result) if type(result) in (int, float) else result,)  # Only a weak node holds a number.
 
 
-class NumPyCalls:
+class NumPyCalls(Instruction):
     """The nodes of a fused loop, computed whole and one at a time after all."""
-
-    is_fresh = False
 
     def __init__(self, nodes: list[Node], outputs: Sequence[Node]) -> None:
         self.nodes, self.outputs = sorted(nodes, key=by_age), outputs

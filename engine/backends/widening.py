@@ -1,8 +1,8 @@
-"""Add up long sums in float64, so that they do not drift."""
+"""Add up long sums in a wider dtype, so that they do not drift."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,14 +12,24 @@ from gradwalk.engine.ops.elementwise import ASTYPE
 from gradwalk.engine.ops.reductions import SUM
 
 
-def widen_sums(nodes: Sequence[Node], abilities: Abilities) -> list[Node]:
-    """Turn each narrow sum into a float64 sum and a cast. The nodes must be the compiler's own copies."""
+def widen(nodes: Sequence[Node], wider: Callable[[Node], list[Node]]) -> list[Node]:
+    """Where `wider` gives steps that compute a node in a wider dtype, that node becomes a cast of the last of them.
+
+    The nodes must be the compiler's own copies.
+    """
     result = []
     for node in nodes:
-        if node.op is SUM and node.dtype != np.float64 and node.inputs[0].size > 1 and can_fuse(node, abilities):
-            total = Node(SUM, node.inputs, node.params, node.shape, np.dtype(np.float64))
-            node.op, node.inputs, node.params = ASTYPE, (total,), {"dtype": node.dtype}
-            result.append(total)
+        if steps := wider(node):
+            node.op, node.inputs, node.params = ASTYPE, (steps[-1],), {"dtype": node.dtype}
         node.serial = next_serial()
-        result.append(node)
+        result += [*steps, node]
     return result
+
+
+def widen_sums(nodes: Sequence[Node], abilities: Abilities) -> list[Node]:
+    def in_float64(node: Node) -> list[Node]:
+        if node.op is SUM and node.dtype != np.float64 and node.inputs[0].size > 1 and can_fuse(node, abilities):
+            return [Node(SUM, node.inputs, node.params, node.shape, np.dtype(np.float64))]
+        return []
+
+    return widen(nodes, in_float64)

@@ -6,7 +6,7 @@ import traceback
 from types import TracebackType
 
 from gradwalk.engine.errors import GradwalkError
-from gradwalk.engine.places import LIBRARY_FOLDERS
+from gradwalk.engine.places import author_of
 
 
 def describe_failure(error: BaseException) -> str:
@@ -32,9 +32,7 @@ def _is_users(entry: TracebackType | None) -> list[bool]:
     """For each frame, whether to show it. A library's frames go too if we are the ones who called it."""
     flags, called_by_us = [], True
     for frame, _ in traceback.walk_tb(entry):
-        module = frame.f_globals.get("__name__", "")
-        is_ours = module.startswith("gradwalk.") and not module.startswith("gradwalk.lessons")
-        is_library = module != "__main__" and frame.f_code.co_filename.startswith(LIBRARY_FOLDERS)
-        called_by_us = is_ours or (called_by_us and is_library)
+        author = author_of(frame)
+        called_by_us = author == "gradwalk" or (called_by_us and author == "library")
         flags.append(not called_by_us)
     return flags

@@ -14,6 +14,7 @@ import numpy as np
 from gradwalk.engine.backends.body import Body, indent, type_name
 from gradwalk.engine.backends.cpu.compiling import compiled
 from gradwalk.engine.backends.cpu.loops import VECTOR_MATH, module
+from gradwalk.engine.backends.instruction import Instruction
 
 MOST_OPERANDS = 3
 
@@ -23,7 +24,7 @@ def suits(body: Body) -> bool:
     return not body.bounds and all(node.dtype.kind in "fb" for node in (*body.inputs, *body.outputs))
 
 
-class ScalarTape:
+class ScalarTape(Instruction):
     """The registers hold the inputs, then the constants, then one result for each row of the table."""
 
     is_fresh = is_silent = gives_scalars = True

@@ -15,6 +15,7 @@ from gradwalk.engine.backends.cpu import threads
 from gradwalk.engine.backends.cpu.compiling import compiled
 from gradwalk.engine.backends.cpu.loops import IDENTITY, loop_lines, module
 from gradwalk.engine.backends.fusion import REDUCTIONS
+from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.backends.reference import NumPyCalls
 from gradwalk.engine.node import Node
 from gradwalk.engine.ops.reductions import MAX, MIN, SUM
@@ -23,7 +24,7 @@ THREADED = 1_500_000  # Elements times statements. Below this, handing work to a
 MERGE = {SUM: np.add, MAX: np.maximum, MIN: np.minimum}
 
 
-class CpuKernel:
+class CpuKernel(Instruction):
     is_fresh = True
 
     def __init__(self, body: Body, use_threads: bool = False) -> None:

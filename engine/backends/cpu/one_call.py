@@ -12,6 +12,7 @@ from gradwalk.engine.backends.body import Body, type_name
 from gradwalk.engine.backends.cpu.compiling import compiled
 from gradwalk.engine.backends.cpu.loops import IDENTITY, loop_lines, module
 from gradwalk.engine.backends.fusion import REDUCTIONS, Abilities, Loop, can_fuse, fuse
+from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.node import Node
 from gradwalk.engine.ops.linalg import MATMUL
 from gradwalk.engine.ops.movement import TRANSPOSE
@@ -35,7 +36,7 @@ def _is_plain_product(node: Node) -> bool:
     return fits and all(x.ndim <= 2 and x.dtype == node.dtype for x in node.inputs)
 
 
-class OneCall:
+class OneCall(Instruction):
     is_fresh = is_silent = True
 
     def __init__(self, nodes: list[Node], outputs: Sequence[Node]) -> None:

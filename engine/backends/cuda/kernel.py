@@ -9,11 +9,12 @@ import numpy as np
 
 from gradwalk.engine.backends.body import Body, imports, indent, math_or_numpy, type_name
 from gradwalk.engine.backends.cuda import library, runtime
+from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.backends.reference import NumPyCalls
 from gradwalk.engine.ops.reductions import SUM
 
 
-class CudaKernel:
+class CudaKernel(Instruction):
     is_fresh = True
 
     def __init__(self, body: Body) -> None:

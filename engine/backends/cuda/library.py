@@ -10,6 +10,7 @@ import numpy as np
 
 from gradwalk.engine.backends.cuda import runtime
 from gradwalk.engine.backends.device_array import DeviceArray
+from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.node import Node
 from gradwalk.engine.op import Shape
 from gradwalk.engine.ops.indexing import INDEX, SCATTER, SPARSE_LOOKUP
@@ -73,11 +74,10 @@ def zeros(shape: Shape, dtype: np.dtype) -> DeviceArray:
     return out
 
 
-class LibraryCall:
-    """One node, computed on the device. The inputs from `host_from` on are read on the host."""
+class LibraryCall(Instruction):
+    """One node, computed on the device."""
 
     is_fresh = True
-    host_from: int | None = None
 
     def __init__(self, node: Node) -> None:
         self.node = node

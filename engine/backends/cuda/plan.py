@@ -15,10 +15,11 @@ from gradwalk.engine.backends.cuda import library, runtime
 from gradwalk.engine.backends.cuda.kernel import CudaKernel
 from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.backends.fusion import LONGEST_LOOP, Abilities, Loop, fuse
+from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.backends.reference import NumPyCall, NumPyCalls, pending
-from gradwalk.engine.backends.widening import widen_sums
+from gradwalk.engine.backends.widening import widen, widen_sums
 from gradwalk.engine.errors import HostFallbackWarning, at_line
-from gradwalk.engine.node import Node, next_serial
+from gradwalk.engine.node import Node
 from gradwalk.engine.op import ARGUMENT
 from gradwalk.engine.ops.elementwise import ASTYPE
 from gradwalk.engine.ops.indexing import SCATTER
@@ -28,13 +29,13 @@ ABILITIES = Abilities(floats=(np.float16, np.float32, np.float64), reductions=(S
 
 
 def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Any], list[Node]]:
-    nodes = widen_sums(_widen_scatters(pending(outputs)), ABILITIES)
+    nodes = widen_sums(widen(pending(outputs), _wide_scatter), ABILITIES)
     mover = _Mover()
     for step in within_budget([_instruction(part) for part in fuse(nodes, outputs, ABILITIES)]):
         is_on_host = isinstance(step, NumPyCall | NumPyCalls)
         if is_on_host:
             _announce(step.outputs[0])
-        host_from = 0 if is_on_host else getattr(step, "host_from", None) or len(step.inputs)
+        host_from = 0 if is_on_host else step.host_from or len(step.inputs)
         step.inputs = [mover.at(x, "cuda" if i < host_from else "cpu") for i, x in enumerate(step.inputs)]
         mover.add(step, "cpu" if is_on_host else "cuda")
     results = [mover.at(node, device) for node, device in zip(outputs, devices, strict=True)]
@@ -55,18 +56,13 @@ def _announce(node: Node) -> None:
         warnings.warn(at_line(message, node.place), HostFallbackWarning, stacklevel=2)
 
 
-def _widen_scatters(nodes: list[Node]) -> list[Node]:
+def _wide_scatter(node: Node) -> list[Node]:
     """There is no atomic add for float16 on every GPU, and it would stop counting at 2,048."""
-    result, single = [], np.dtype(np.float32)
-    for node in nodes:
-        if node.op is SCATTER and node.dtype == np.float16 and not is_padding(node):
-            values, *indices = node.inputs
-            result.append(Node(ASTYPE, (values,), {"dtype": single}, values.shape, single))
-            result.append(Node(SCATTER, (result[-1], *indices), node.params, node.shape, single))
-            node.op, node.inputs, node.params = ASTYPE, (result[-1],), {"dtype": node.dtype}
-        node.serial = next_serial()
-        result.append(node)
-    return result
+    if node.op is not SCATTER or node.dtype != np.float16 or is_padding(node):
+        return []
+    (values, *indices), single = node.inputs, np.dtype(np.float32)
+    cast = Node(ASTYPE, (values,), {"dtype": single}, values.shape, single)
+    return [cast, Node(SCATTER, (cast, *indices), node.params, node.shape, single)]
 
 
 class _Mover:
@@ -91,7 +87,7 @@ class _Mover:
         return self._copies[node, device]
 
 
-class Transfer:
+class Transfer(Instruction):
     """An argument may already be on the right side, and then nothing is copied."""
 
     def __init__(self, source: Node, target: Node) -> None:

@@ -1,0 +1,20 @@
+"""One step of a program: a NumPy call, a kernel or a transfer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from gradwalk.engine.node import Node
+
+
+class Instruction:
+    inputs: Sequence[Node]
+    outputs: Sequence[Node]
+    is_fresh = False  # Its results share memory with nothing.
+    is_silent = False  # It never makes NumPy warn.
+    gives_scalars = False  # A result with no axes is a NumPy scalar, and not a 0-d array or a Python float.
+    host_from: int | None = None  # On a GPU, the inputs from this position on are read on the host.
+
+    def __call__(self, values: list[Any]) -> Sequence[Any]:
+        raise NotImplementedError

@@ -16,7 +16,8 @@ from scipy.optimize import curve_fit
 from gradwalk.course import catalog
 from gradwalk.script.source import Source
 
-FINDINGS = {"argmax": ["no_gradient"], "rnn": ["vanishing"]}
+FINDINGS = {"argmax": ["no_gradient"], "rnn": ["vanishing"], "torch_router": ["no_gradient"] * 4}
+NEEDS = {"digits": "sklearn", "torch_router": "torch"}
 
 
 @functools.cache
@@ -42,8 +43,7 @@ def test_it_has_a_title_and_opens_by_name(example, tmp_path):
     assert len(example.title) <= 40
     assert example.summary.endswith(".")
     assert ". " not in example.summary
-    if example.name == "digits":
-        pytest.importorskip("sklearn")
+    pytest.importorskip(NEEDS.get(example.name, "numpy"))
     result = gradwalk("explain", example.name, "--json", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert [finding["kind"] for finding in json.loads(result.stdout)["findings"]] == FINDINGS.get(example.name, [])
@@ -147,3 +147,9 @@ def test_attention_opens_folded_by_its_functions():
     shown = walk.folded(walk.overview()).nodes
     assert [node.op for node in shown if node.op.endswith("()")] == ["layer_norm()", "attention()", "layer_norm()"]
     assert len(shown) <= 24
+
+
+def test_torch_router_names_the_parameters_that_pytorch_leaves_without_a_gradient():
+    pytest.importorskip("torch")
+    walk = first_pass("torch_router")
+    assert [walk.find(finding.node).name for finding in walk.findings] == run("torch_router")[1].split()[2:]

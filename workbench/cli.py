@@ -27,7 +27,7 @@ COMMANDS = {
     "lesson": "Open a lesson.",
 }
 OVERVIEW = """\
-See how a gradient gets through NumPy code, or where it stops and why.
+See how a gradient gets through NumPy or PyTorch code, or where it stops and why.
 
   gradwalk                          the home screen: lessons, examples and your progress
   gradwalk SOURCE                   step through it in the terminal

@@ -98,7 +98,7 @@ class Runner:
         elif not self.calls:
             raise SourceError(
                 f"{self.name} ran to its end without a backward pass. "
-                "Call loss.backward(), or a function made by gw.grad, and gradwalk will stop there."
+                "Call loss.backward(), torch.autograd.grad or a function made by gw.grad, and gradwalk will stop there."
             )
         elif self.source.call == "nan":
             raise SourceError(f"{self.name} ran {count}, and no loss or gradient was NaN or infinite.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
@@ -33,7 +34,13 @@ HINTS = [("ctrl+s", "save and check"), ("ctrl+z", "undo"), ("esc", "close")]
 
 
 class PythonArea(TextArea):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "new_line", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "new_line")]
+
+    async def on_key(self, event: events.Key) -> None:
+        """Act on each key in its turn. Left to the app, bound keys and letters overtake each other in a burst."""
+        bound = self.screen.active_bindings.get(event.key)
+        if bound and event.key != "tab" and await self.app.run_action(bound.binding.action, bound.node):
+            event.prevent_default().stop()
 
     def get_line(self, line_index: int) -> Text:
         text = super().get_line(line_index)
@@ -57,8 +64,8 @@ class Editor(ModalScreen[Cursor]):
     VERTICAL_BREAKPOINTS = HEIGHTS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "save", priority=True),
-        Binding("escape", "close", priority=True),
+        Binding("ctrl+s", "save"),
+        Binding("escape", "close"),
         Binding("f2", "more_notes"),
     ]
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from textual import events
 
 from gradwalk.script import source as sources
 from gradwalk.tui.course.editor import Editor
@@ -137,6 +138,16 @@ async def test_the_built_in_editor_starts_on_the_gap_indents_and_saves(in_lesson
         await user.press("tab", "e", *"x/2", "enter", *"if x:", "enter", *"pass", "ctrl+s")
         assert FILE.read_text().endswith("    return x/2\n    if x:\n        pass\n")
         await user.until(lambda: user.view.record.passed == ["halving"])
+
+
+async def test_the_built_in_editor_keeps_a_burst_of_keys_in_order(in_lesson):
+    """As they come over a slow connection. `press` would wait after each one."""
+    async with in_lesson() as user:
+        await user.press("tab", "e")
+        for key in [*"abc", *["backspace"] * 3, *"x", "enter", "tab", *"yz", "left", *"w", "ctrl+s"]:
+            user.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await user.until(lambda: user.app.screen is user.view)
+        assert FILE.read_text().endswith("    return x\n        ywz\n")
 
 
 async def test_the_built_in_editor_loses_neither_version_unasked(in_lesson):

@@ -40,8 +40,15 @@ FRAMES = {
 class Boxes:
     """Raises `Tangled` for a graph whose wires cannot be told apart."""
 
-    def __init__(self, stage: Stage, width: int) -> None:
+    def __init__(self, stage: Stage, width: int, every_name: bool = False) -> None:
+        """With `every_name`, a named constant that finds no room beside a user gets a box of its own."""
         plain = {id for id, node in stage.nodes.items() if _is_plain_constant(stage, node)}
+        self._lay_out(stage, width, plain)
+        while every_name and (missing := {id for id in plain.difference(self.order) if stage.nodes[id].name}):
+            plain -= missing
+            self._lay_out(stage, width, plain)
+
+    def _lay_out(self, stage: Stage, width: int, plain: set[int]) -> None:
         layers = layered(stage, plain)
         self._box_width = next((each for each in BOX_WIDTHS if place(layers, each) <= width), BOX_WIDTHS[-1])
         self.width = max(place(layers, self._box_width), width)

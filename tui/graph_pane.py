@@ -28,6 +28,7 @@ class GraphPane(Pane):
         node: int
         is_double: bool
 
+    EVERY_NAME = False  # Whether boxes must show each named constant, whatever room that takes.
     scene: Scene  # It is given one before it is first displayed.
 
     def __init__(self) -> None:
@@ -54,17 +55,24 @@ class GraphPane(Pane):
         if self.drawing is None or needs != self._drawn_for:
             self.drawing, self._drawn_for = self._laid_out(), needs
             self.virtual_size = Size(self.drawing.width, self.drawing.height)
-            self.border_subtitle = fitting(LEGENDS, self.outer_size.width - 6)
-        pruned = len(stage.graph.nodes) - stage.live_count
-        counts = f"{stage.live_count} ops" if stage.mode == "ops" else f"{stage.live_count} live, {pruned} pruned"
-        self.set_title((TITLES[stage.mode], "strong"), (counts, "faint"))
+            self.border_subtitle = fitting(self.legends(), self.outer_size.width - 6)
+        self.set_title((TITLES[stage.mode], "strong"), (self.counts(), "faint"))
         self.bring_into_view(self.drawing.rows_of(self.scene.subject.id), margin=5)
+
+    def counts(self) -> str:
+        stage = self.scene.stage
+        pruned = len(stage.graph.nodes) - stage.live_count
+        return f"{stage.live_count} ops" if stage.mode == "ops" else f"{stage.live_count} live, {pruned} pruned"
+
+    def legends(self) -> list[str]:
+        """From the longest to the shortest."""
+        return LEGENDS
 
     def _laid_out(self) -> Boxes | Lanes:
         stage, (width, height) = self.scene.stage, self.room
         if self._wants_boxes is not False and len(stage.nodes) <= MOST_NODES:
             with contextlib.suppress(Tangled):
-                boxes = Boxes(stage, width)
+                boxes = Boxes(stage, width, self.EVERY_NAME)
                 if self._wants_boxes or (boxes.width <= width and boxes.height <= MOST_OVERFLOW * height):
                     return boxes
         return Lanes(stage, width)

@@ -71,6 +71,8 @@ def layered(stage: Stage, left_out: set[int]) -> list[list[Item]]:
         layers[rank].append(item)
         sources = [source for source, _ in item.feeds]
         sources.sort(key=lambda x: (bool(stage.nodes[x.node].reason), not stage.nodes[x.node].inputs))
+        if sources and len(stage.graph.users[sources[0].node]) > 1:  # Keep clear of its wires to the right.
+            sources.sort(key=lambda x: stage.nodes[x.node].reason != "constant")
         for source in sources:
             if source not in seen:
                 source.leads = item if source is sources[0] else None
@@ -116,7 +118,7 @@ class Wiring:
         self.entries: list[tuple[Link, int, int]] = []  # Each link into a box, with the first and last row of its gap.
         y = 0
         for layer in layers:
-            y += self._route([link for item in layer for link in self._links(item)], y)
+            y += self._route([link for item in layer for link in self._links(item, layer)], y)
             for item in layer:
                 item.y = y
                 if not item.is_box:
@@ -124,14 +126,17 @@ class Wiring:
             y += BOX_HEIGHT
         self.height = y
 
-    def _links(self, target: Item) -> list[Link]:
+    def _links(self, target: Item, layer: list[Item]) -> list[Link]:
         """The leftmost input enters a box at its left port, and any others at its right port."""
         links = []
         for number, (source, edges) in enumerate(sorted(target.feeds, key=lambda feed: feed[0].x)):
             end = target.x + target.is_box * (self.box_width - 1 - INSET if number else INSET)
             start = source.x
+            straight = {x.x + INSET for x in layer if x.is_box and any(fed is source for fed, _ in x.feeds)}
             if source.is_box and source.x < end < source.x + self.box_width - 1:
                 start = end
+            elif source.is_box and end <= source.x and source.x + INSET in straight:
+                start += INSET - 1  # So as not to cross the wire that goes straight down.
             elif source.is_box:
                 start += INSET + 1 if end <= source.x else self.box_width - 2 - INSET
             source.bottom_ports.add(start)

@@ -67,8 +67,12 @@ def title(scene: Scene, node: Node, width: int) -> str:
     else:
         names = [node.label, node.op] if node.inputs else [node.label]
     before = "⊞ " if node.folds is not None else ""
-    after = " !" if node.id in scene.stage.flagged and not (node.reason or scene.is_predicting) else ""
+    after = " !" if is_flagged(scene, node) else ""
     return fitting((before + name + after for name in names), width)
+
+
+def is_flagged(scene: Scene, node: Node) -> bool:
+    return node.id in scene.stage.flagged and not (node.reason or scene.is_predicting)
 
 
 def state(scene: Scene, node: Node, width: int, waiting: str = "∇ not reached yet") -> str:

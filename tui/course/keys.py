@@ -59,7 +59,7 @@ GRAPH_MARKS = [
 ]
 home_help = functools.partial(
     keys_page,
-    "Each lesson tells a short story beside a live graph, asks you to predict, and then sets an exercise. "
+    "Each lesson tells a short story beside a graph, asks you to predict, and then sets an exercise. "
     "Take them in order. To step through code of your own, quit and run: gradwalk SCRIPT",
     {"Choose": HOME, "Anywhere": ANYWHERE},
     ["○ new   ◐ started   ✓ done   » skipped"],

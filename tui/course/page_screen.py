@@ -19,6 +19,7 @@ from gradwalk.course.progress import Record
 from gradwalk.course.story import Figure, Story
 from gradwalk.tui import bars
 from gradwalk.tui.course import keys
+from gradwalk.tui.course.figure_pane import FigurePane
 from gradwalk.tui.course.sheet import SheetPane
 from gradwalk.tui.graph_pane import GraphPane
 from gradwalk.tui.pane import Page, TextPane
@@ -57,7 +58,7 @@ class PageScreen(MainScreen):
         self.figure: Figure | None = None
         self.scene: Scene | None = None
         self.is_figure_hidden = False
-        self.text_pane, self.graph_pane, self.step_pane = SheetPane(), GraphPane(), TextPane(id="step")
+        self.text_pane, self.graph_pane, self.step_pane = SheetPane(), FigurePane(), TextPane(id="step")
         self.graph_pane.can_focus = self.step_pane.can_focus = False
         self.step_pane.more = "more: w"
 

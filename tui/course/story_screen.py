@@ -44,9 +44,8 @@ class StoryScreen(PageScreen):
 
     def show_text(self) -> None:
         if question := self.question:
-            how = (
-                f"press a to {LETTERS[len(question.choices) - 1]}" if question.choices else "type a number, then enter"
-            )
+            letters = "a or b" if len(question.choices) == 2 else f"a to {LETTERS[len(question.choices) - 1]}"
+            how = f"press {letters}" if question.choices else "type a number, then enter"
             prompt = f"{how} · tab gives up"
         elif self.number == self.visit.last:
             prompt = f"✓ That is the end · enter: {self.onwards}"

@@ -153,3 +153,30 @@ async def test_no_color_shows_the_same_text(in_lesson, monkeypatch):
     async with in_lesson() as user:
         assert user.app.no_color
         assert user.screen == coloured
+
+
+@pytest.mark.parametrize(
+    ("loss", "shown", "absent"),
+    [
+        ("3 * x", ["━ done ─ to do · constant"], ["live", "cut", "pruned", "warning"]),
+        ("0 * x", ["x !", "! warning"], ["live", "cut", "pruned"]),
+        ("x * np.floor(x)", ["2 live, 1 cut ─", "✗ cut ━ done"], ["pruned", "constant"]),
+        ("x * np.floor(x + 1)", ["2 live, 1 cut, 1 pruned", "✗ cut ○ pruned"], []),
+    ],
+)
+async def test_a_figure_names_only_the_marks_that_it_has(in_lesson, loss, shown, absent):
+    async with in_lesson(code=f"import numpy as np\nlesson.show(lambda x: {loss}, 1.5)") as user:
+        assert [words for words in shown + absent if words in user.screen] == shown
+
+
+async def test_a_named_constant_with_no_room_beside_its_user_gets_a_box(in_lesson):
+    code = "km = 3.0\ndef fare(rate, fee):\n    ride = rate * km\n    return ride + fee\nlesson.show(fare, 2.0, 1.0)"
+    async with in_lesson(code=code) as user:
+        assert "╌ km ╌" in user.screen
+
+
+async def test_a_constants_box_keeps_clear_of_the_wire_to_a_leak(in_lesson):
+    code = "def f(x):\n    plain = x.item()\n    return x + plain\nlesson.show(f, 2.0)"
+    async with in_lesson(code=code) as user:
+        assert user.screen.index("╌ plain ╌") < user.screen.index("─ x ─")
+        assert "┛╎" in user.screen

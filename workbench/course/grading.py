@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import re
 import sys
 import traceback
 import warnings
@@ -17,6 +18,7 @@ from gradwalk.engine.errors import GradientWarning, GradwalkError, at_line
 from gradwalk.engine.places import here
 
 MOST_PRINTED = 1500
+UNFILLED = "there is still a `...` to fill in."
 
 
 class _Tail(io.BytesIO):
@@ -86,12 +88,18 @@ def _trouble(error: BaseException, path: Path) -> str:
         return _syntax_trouble(error, path)
     if isinstance(error, AssertionError) and not theirs:
         return str(error) or f"This check failed: {frames[-1].line}"
-    if isinstance(error, GradwalkError):
+    has_gap = bool(theirs) and _has_gap(theirs[-1].line or "")
+    if isinstance(error, GradwalkError) and not has_gap:
         return str(error)
-    said = _in_words(error)
+    said = UNFILLED if has_gap else _in_words(error)
     if not theirs:
         return f"The check could not use what your code gave it: {said}"
     return f"{path.name}, line {theirs[-1].lineno}: {said}\n    {theirs[-1].line}"
+
+
+def _has_gap(line: str) -> bool:
+    """Whether a line uses `...` as a value. In an index, a string or a comment it is meant."""
+    return "..." in re.sub(r"""\[.*\]|".*"|'.*'|#.*""", "", line)
 
 
 def _syntax_trouble(error: SyntaxError, path: Path) -> str:
@@ -107,5 +115,5 @@ def _in_words(error: BaseException) -> str:
     if isinstance(error, EOFError) and "reading a line" in str(error):
         return "nobody is there to type during a check. Remove the input()."
     if "ellipsis" in str(error):
-        return "there is still a `...` to fill in."
+        return UNFILLED
     return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -32,6 +32,7 @@ WRONG = [
     (*assign_back("(g / scale).astype(np.float32)", "None"), "division ran in float16"),
     (*assign_back("g.astype(np.float32)", "None"), "still scaled"),
     (*assign_back(DENSE, "g.to_dense().astype(np.float32) / scale"), "must stay sparse"),
+    (*assign_back("...", "..."), "to fill in"),
     (*assign_back(DENSE, "g / scale"), "dtype"),
 ]
 RIGHT = [

@@ -43,6 +43,8 @@ FAULTY = {
     "own assert": (lambda code: code + "assert 1 > 2", "line 17: AssertionError\n    assert 1 > 2"),
     "recursion": (lambda code: code + "def slope(a, b):\n    return slope(a, b)", "line 18: RecursionError"),
     "half filled in": (lambda code: code.replace("return side", "return ..."), "line 16: there is still a `...`"),
+    "gap in a tensor": (lambda code: code + "gw.tensor(1.0).grad = ...", "line 17: there is still a `...`"),
+    "dots that are meant": (lambda code: code + "np.ones(2)[..., 5] + len('...')  # ...", "line 17: IndexError"),
     "prints for return": (lambda code: code + "def slope(a, b):\n    print(2 * a * b)", "slope(1.5, 4.0) is None."),
     "text": (lambda code: code + "def slope(a, b):\n    return '12'", "should be a number, not '12'"),
     "other arguments": (lambda code: code + "def slope(a):\n    return a", "takes 1 positional argument"),

@@ -24,8 +24,8 @@ def small(x: Array, y: Array) -> Array:
 lesson.page("Send the nudge forward")
 x, y = 3.0, 2.0
 lesson.say(f"""
-    The chain rule also works from the front. Let `x` move at rate 1, and hold `y` still. The rate at which a node then
-    moves is its tangent. Each op multiplies its inputs' tangents by its local derivatives, and adds them up.
+    The chain rule also works from the front. Nudge `x`, and hold `y` still. A node's tangent says how many times as far
+    it moves: 1 for `x`, 0 for `y`. Each op multiplies its inputs' tangents by its local derivatives, and adds them up.
 
     At x = {brief(x)} and y = {brief(y)}, `product` is {brief(x * y)}. Its tangent is y × 1 + x × 0 = {brief(y)}.
 """)
@@ -98,16 +98,14 @@ lesson.predict(
     min(inputs, outputs),
     f"There are {inputs} columns and {outputs} rows, so forward mode wins.",
 )
-shapes = [(inputs, outputs), (6, 6), (1_000_000, 1)]
-lesson.table(["inputs → outputs", "forward mode", "reverse mode"], [[f"{n} → {m}", n, m] for n, m in shapes])
 lesson.say("""
-    The table counts passes: one for each input in forward mode, and one for each output in reverse mode. Training has
-    a great many weights and one loss, which is why it runs backward. The price is memory: reverse mode must keep every
-    value that a rule will need, until the walk comes back for it.
+    Forward mode takes one pass for each input, and reverse mode one for each output. Training has a great many weights
+    and one loss, which is why it runs backward. The price is memory: reverse mode must keep every value that a rule
+    will need, until the walk comes back for it.
 """)
 
 
-def bowl(w: Array) -> Array:
+def surface(w: Array) -> Array:
     square = w[0] ** 2
     loss = square * w[1]
     return loss
@@ -115,12 +113,12 @@ def bowl(w: Array) -> Array:
 
 lesson.page("The slope of the gradient")
 w, direction, step = np.array([3.0, 1.0]), np.array([1.0, 2.0]), 1e-6
-gradient, hessian = gw.grad(bowl), gw.hessian(bowl)(w)
+gradient, hessian = gw.grad(surface), gw.hessian(surface)(w)
 lesson.say(f"""
-    `gw.grad(bowl)` is a function like any other: {len(w)} weights go in, and {len(w)} slopes come out. Its Jacobian is
-    called the Hessian. It tells how the gradient changes as the weights move, and so how far a step can be trusted.
+    `gw.grad(surface)` is a function like any other: {len(w)} weights go in, and {len(w)} slopes come out. Its Jacobian
+    is called the Hessian. It tells how the gradient changes as the weights move, and so how far a step can be trusted.
 """)
-lesson.code(bowl)
+lesson.code(surface)
 lesson.say(f"At {brief(w)}, the gradient is {brief(gradient(w))} and the Hessian is {brief(hessian)}.")
 lesson.predict(
     f"Let `w` move in the direction {brief(direction)}: that is its tangent. What is the gradient's tangent?",

@@ -107,9 +107,7 @@ lesson.say("""
 lesson.table(
     ["shape", f"added to {x.shape}, is copied along"], [["(2,)", "axis 0"], ["(3, 1)", "axis 1"], ["()", "both"]]
 )
-lesson.say(
-    f"That can happen by accident. These `guesses` equal the `answers`, {brief(answers)}, but stand in a column."
-)
+lesson.say(f"That can happen by accident. These `guesses` equal the `answers`, {brief(answers)}, but form a column.")
 lesson.code(mismatch)
 lesson.predict(
     f"`guesses` has shape {column.shape}, and `answers` has shape {answers.shape}. What is the shape of `error`?",

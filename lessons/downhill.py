@@ -34,7 +34,7 @@ lesson.say(f"This loss is a bowl, with its bottom where `w` is {best:g}.")
 lesson.code(bowl)
 lesson.say("""
     A gradient tells which way is uphill, so step the other way. A small positive number, the learning rate, scales the
-    step. Doing this again and again is gradient descent, and using it to fit a model's variables is training.
+    step. Doing this again and again is gradient descent. Using it to tune a formula, a model, is training.
 """)
 lesson.draw("new w = w - learning rate × ∇w")
 lesson.predict(
@@ -70,7 +70,7 @@ lesson.page("Tensors")
 lesson.say("""
     Training code usually keeps its numbers in tensors. A tensor is an array that records what is computed from it.
     `requires_grad=True` makes it a variable. `loss.backward()` runs the backward pass, and each variable's gradient
-    lands in its `.grad`.
+    lands in its `.grad`. (`gw.grad` works this way inside: it calls your function with tensors.)
 """)
 
 
@@ -83,9 +83,7 @@ def first_gradient() -> gw.Tensor:
 
 lesson.code(first_gradient)
 w = first_gradient()
-lesson.say(
-    f"With `w` at {start:g}, `w.grad` is now {brief(w.grad)}. As in the last lesson, what arrives is added to `.grad`."
-)
+lesson.say(f"`w.grad` is now {brief(w.grad)}. As in the last lesson, each share that arrives is added to `.grad`.")
 bowl(w).backward()
 lesson.predict(
     "Leave `w` as it is, and run `bowl(w).backward()` again. What is `w.grad` now?",
@@ -128,7 +126,8 @@ lesson.plot("w at each step, as written", path)
 lesson.plot("w, if .grad is emptied after each step", descend(learning_rate, 31))
 
 
-def net(w: Array, b: Array, v: Array, x: float) -> Array:
+def net(x: float, variables: Array) -> Array:
+    w, b, v = variables
     z = w * x + b
     hidden = np.tanh(z)
     y = np.sum(v * hidden)
@@ -142,7 +141,8 @@ initial = np.random.default_rng(4).normal(size=(3, NEURONS))
 
 
 def one_point(w: Array, b: Array, v: Array) -> Array:
-    error = net(w, b, v, xs[-1]) - wave[-1]
+    x, target = xs[-1], wave[-1]
+    error = net(x, (w, b, v)) - target
     loss = error**2
     return loss
 
@@ -222,9 +222,8 @@ def loop(work: ModuleType) -> None:
 
 def frame(number: int, variables: list[gw.Tensor]) -> str:
     """The network's curve, in dots, behind the points that it should pass through."""
-    w, b, v = (variable.numpy() for variable in variables)
     rows = [[" "] * 41 for _ in range(11)]
-    curve = [(x, net(w, b, v, x), "·") for x in np.linspace(-2, 2, 41)]
+    curve = [(x, net(x, variables).item(), "·") for x in np.linspace(-2, 2, 41)]
     for x, y, mark in [*curve, *zip(xs, wave, "o" * len(xs), strict=True)]:
         if abs(y) <= 1.25:
             rows[round(5 - 4 * y)][round(20 + 10 * x)] = mark
@@ -274,6 +273,5 @@ def learn(work: ModuleType) -> None:
     lesson.plot("loss at each step", losses, log=True)
     is_steady = all(after <= before for before, after in pairwise(losses[STEPS // 2 :]))
     advice = "It falls, but too slowly." if is_steady else "It does not fall steadily: the steps overshoot."
-    end = f"to {brief(losses[-1], 2)}" if np.isfinite(losses[-1]) else "beyond any number"
+    end = f"to {brief(losses[-1], 2)}" if np.isfinite(losses[-1]) else "to a number too large to hold"
     assert losses[-1] < GOAL, f"The loss went from {brief(losses[0], 2)} {end}, and the goal is {GOAL}. {advice}"
-    lesson.say(f"Your loop took the loss from {brief(losses[0], 2)} {end}.")

@@ -36,10 +36,7 @@ lesson.predict(
     f"The chain rule multiplies the four local derivatives, which gives {brief(true, 2)}.",
     choices=["0.04", "0.01", "1e-4", "1e-8"],
 )
-lesson.say("""
-    This is a vanishing gradient. Read the figure from the loss back: the values all stay near 1, while the gradient
-    loses two digits at each layer.
-""")
+lesson.say("This is a vanishing gradient. Step through the figure, and watch it gain two zeros at each layer.")
 lesson.show(deep, 1.0, caption="Each layer hands back a hundredth of what it gets")
 
 lesson.page("Half the bits")
@@ -51,10 +48,10 @@ lesson.say(f"""
     that it can hold.
 """)
 lesson.predict(
-    "Run the same four layers with `x` in float16. What happens?",
-    "The loss is fine, and ∇x is 0" if gw.grad(deep)(np.float16(1)) == 0 else "Both are fine",
+    "Run the same four layers with `x` in float16. What becomes of the loss and ∇x?",
+    "the loss is fine, and ∇x is 0" if gw.grad(deep)(np.float16(1)) == 0 else "both are fine",
     f"The loss is {brief(deep(np.float16(1)), 3)}. But {brief(true, 1)} is nearer to 0 than to any other float16.",
-    choices=["Both are fine", "The loss is fine, and ∇x is 0", "The loss is fine, and ∇x is NaN", "Both are 0"],
+    choices=["both are fine", "the loss is fine, and ∇x is 0", "the loss is fine, and ∇x is NaN", "both are 0"],
 )
 lesson.say("""
     This is underflow. A small gradient still tells you which way to go, but this computed zero does not. Find the step
@@ -110,7 +107,7 @@ lesson.say(f"""
 """)
 lesson.code(sentence)
 lesson.predict(
-    "`rows` holds rows 1, 3 and 1 of the table. What is the gradient of the weight in row 1?",
+    "This sentence looks up rows 1, 3 and 1 again. What is the gradient of the weight in row 1?",
     sparse.to_dense()[1, 0],
     "It reaches the sum by two paths, and paths add up.",
 )
@@ -141,8 +138,7 @@ except KeyError as error:
     faulty = f"KeyError: {error}"
 lesson.say(f"""
     Offer a float16 weight a plain, dense float16 gradient, and you get `{faulty}`. The check looks up a sparse
-    twin that does not exist, and that nobody asked for.
-    PyTorch's pull request 11781 mended this.
+    twin that does not exist, and that nobody asked for. PyTorch's pull request 11781 mended this.
 
     gradwalk looks at the gradient itself, dense or sparse. Its shape and dtype must be the weight's:
 """)
@@ -205,7 +201,7 @@ def scaling(work: ModuleType) -> None:
         assert w.grad is not None, "`w.grad` is None. Leave the scaled gradient in it."
         gradient = w.grad.numpy()
         assert np.isfinite(gradient).all(), (
-            f"`w.grad` is {brief(gradient)}: it overflowed. Try again with half the scale."
+            f"`w.grad` is {brief(gradient)}: it overflowed. Empty it, and try half the scale."
         )
         assert gradient[1] != 0, "`w.grad[1]` underflowed to 0. The backward pass must start from the scaled loss."
         lesson.expect(f"For a gradient as large as {brief(steep)}, the scale", scale, fitting, secret=True)

@@ -32,9 +32,9 @@ lesson.code(hard)
 nudged = scores + np.array([0.0, 0.01])
 lesson.predict(
     f"Nudge the better expert's score from {scores[1]} up to {brief(nudged[1])}. What does the loss do?",
-    ["It falls", "It stays the same", "It rises"][1 + int(np.sign(hard(nudged, answers) - hard(scores, answers)))],
+    ["it falls", "it stays the same", "it rises"][1 + int(np.sign(hard(nudged, answers) - hard(scores, answers)))],
     "The winner is still position 0. A position jumps or stays put. It never moves a little.",
-    choices=["It falls", "It stays the same", "It rises"],
+    choices=["it falls", "it stays the same", "it rises"],
 )
 lesson.say("""
     So the backward pass stops at `winner`. Such a stop is a cut. A node that a gradient reaches is live. One that
@@ -61,9 +61,9 @@ lesson.say(f"""
 lesson.code(soft)
 lesson.predict(
     f"What is the gradient of the score of the expert who answers {brief(answers[1])}?",
-    ["Negative", "Zero", "Positive"][1 + int(np.sign(gw.grad(soft)(scores, answers)[1]))],
+    ["negative", "zero", "positive"][1 + int(np.sign(gw.grad(soft)(scores, answers)[1]))],
     "Raising that score pulls the blend toward the target, so the loss falls.",
-    choices=["Negative", "Zero", "Positive"],
+    choices=["negative", "zero", "positive"],
 )
 lesson.say("Follow the gradient back through `fractions`. Descent will now raise that expert's score.")
 lesson.show(soft, scores, answers, caption="Fractions can move a little, so the gradient reaches scores")
@@ -111,8 +111,8 @@ faulty_whole.defvjp(lambda x: (faulty_whole(x), None), pass_on)
 
 lesson.page("When the walk does not stop")
 lesson.say("""
-    The backward pass of the candle library once walked on through integer nodes. To re-create that, we make `whole`
-    with a function of our own, whose rule passes the gradient on like a cast between floats:
+    In candle, a library like PyTorch, the backward pass once walked on through integer nodes. To re-create that, we
+    make `whole` with a function of our own, whose rule passes the gradient on like a cast between floats:
 """)
 lesson.code(faulty_whole, pass_on)
 lesson.table(
@@ -168,9 +168,7 @@ def router(work: ModuleType) -> None:
         blend = np.sum(fractions * answers, axis=1)
         mistakes = {
             "Scores are not fractions yet: they may be negative, and do not add up to 1.": np.sum(scores * answers, 1),
-            "Your fractions add up to 1 across the examples, not the experts.": np.sum(
-                gw.softmax(scores, 0) * answers, 1
-            ),
+            "The fractions add up to 1 across the examples, not the experts.": (gw.softmax(scores, 0) * answers).sum(1),
             "That adds up the whole batch. Keep one number for each example.": blend.sum(),
         }
         result, pullback = gw.vjp(work.route, scores, answers)

@@ -39,9 +39,8 @@ lesson.predict(
 )
 lesson.say("""
     The backward pass writes more of them, for the gradients. For large arrays and simple ops, these trips to memory
-    usually take longer than the arithmetic. In the figure, with a short `x`, only the loss is not an array.
+    usually take longer than the arithmetic.
 """)
-lesson.show(bump, x, caption="Op by op, each whole array is stored before the next op starts")
 
 
 def fused(x: Array) -> tuple[Array, Array]:
@@ -84,8 +83,8 @@ lesson.say("""
     So a CUDA kernel adds to a shared total with a special instruction that lets one turn in at a time. The rest of the
     loop stays as it is. With a GPU, you would ask for `gw.jit(f, device="cuda")`.
 
-    You need no GPU to read the code. In the app's full view of this figure, select `height` and press `k`. It shows the
-    kernel for the CPU and for CUDA.
+    You need no GPU to read the code. In the app, click on `height` in the figure, or select it in the full view. Then
+    `k` shows its kernel, for the computer's own processor (the CPU) and for CUDA.
 """)
 lesson.show(bump, x, caption="The same graph gives the CPU's kernels and the GPU's")
 
@@ -186,9 +185,7 @@ def powers(work: ModuleType) -> None:
             try:
                 gradient = rule(x, n, upstream)
             except TypeError as error:
-                raise AssertionError(
-                    f"For `{text}`, where n is {type(n).__name__}, your rule raises: {error}"
-                ) from None
+                raise AssertionError(f"For `{text}`, with n of type {type(n).__name__}, it raises: {error}") from None
             mistakes = {"That is 0 × inf at x = 0.": [np.nan, 0, 0], "That leaves out the upstream gradient.": local}
             lesson.expect(f"For `{text}` at {brief(x)}, ∇x", gradient, upstream * local, mistakes=mistakes)
             assert gradient.dtype == dtype, (

@@ -22,9 +22,7 @@ def strides(array: np.ndarray) -> tuple[int, ...]:
 
 
 lesson.page("A table in a line")
-lesson.say(
-    "Memory is one long line. How an array's numbers lie in it is the array's memory layout. Usually it is row by row:"
-)
+lesson.say("Memory is one long line. How an array's numbers lie in it is its memory layout. Usually it is row by row:")
 lesson.draw(f"x       {brief(x)}\nmemory  {' '.join(map(brief, x.ravel('K')))}")
 lesson.say(f"""
     Each axis has a stride: how many places to move in memory for one step along that axis. For `x`, the next row is
@@ -35,9 +33,8 @@ lesson.say(f"""
 lesson.predict(
     f"`x.T` is {brief(x.T)}. What are its strides?",
     str(strides(x.T)),
-    f"The next row starts at {x.T[1, 0]:g}, which lies {strides(x.T)[0]} place after {x[0, 0]:g}. "
-    "The next column starts "
-    f"at {x.T[0, 1]:g}, which lies {strides(x.T)[1]} places after it. A transpose just swaps the strides.",
+    f"The next row starts at {x.T[1, 0]:g}, which lies {strides(x.T)[0]} place after {x[0, 0]:g}. The next column "
+    f"starts at {x.T[0, 1]:g}, which lies {strides(x.T)[1]} places after it. A transpose just swaps the strides.",
     choices=["(1, 3)", "(2, 1)", "(3, 1)"],
 )
 
@@ -47,12 +44,9 @@ lesson.say("""
     often needs that order, so tensors have `.contiguous()`, which copies the numbers into it if need be.
 """)
 layouts = {"x": x, "x.T": x.T, "x.T.contiguous()": gw.tensor(x).T.contiguous().numpy()}
-lesson.table(
-    ["", "strides", "memory"], [[name, strides(a), " ".join(map(brief, a.ravel("K")))] for name, a in layouts.items()]
-)
-lesson.say(f"""
-    The last two are the same table, {brief(x.T)}. Any index gives the same number in both. Only the layout differs.
-""")
+rows = [[name, strides(a), " ".join(map(brief, a.ravel("K")))] for name, a in layouts.items()]
+lesson.table(["", "strides", "memory"], rows)
+lesson.say(f"The last two are the same table, {brief(x.T)}. Only the layout differs.")
 
 
 def bill(x: Array) -> Array:
@@ -84,11 +78,11 @@ def faulty(x: Array) -> Array:
     return np.ascontiguousarray(x)
 
 
-def no_share(saved: None, upstream: Array) -> Array:
+def zeros(saved: None, upstream: Array) -> tuple[Array]:
     return (np.zeros_like(upstream),)
 
 
-faulty.defvjp(lambda x: (faulty(x), None), no_share)
+faulty.defvjp(lambda x: (faulty(x), None), zeros)
 
 
 def faulty_bill(x: Array) -> Array:
@@ -106,41 +100,28 @@ lesson.say("""
 
     We re-create the effect: `faulty` takes the place of `.contiguous()`, and its pullback hands back zeros.
 """)
-lesson.code(faulty.function, no_share)
-is_loss_right = faulty_bill(x) == bill(gw.tensor(x)).item()
-is_gradient_right = np.array_equal(gw.grad(faulty_bill)(x), gw.grad(bill)(x))
+lesson.code(faulty.function, zeros)
 lesson.predict(
     "What comes out wrong?",
-    {(True, False): "only ∇x", (False, False): "the loss and ∇x"}.get((is_loss_right, is_gradient_right), "nothing"),
+    "only ∇x" if faulty_bill(x) == bill(gw.tensor(x)).item() else "the loss and ∇x",
     f"A rule plays no part in the forward pass, so the loss is still {faulty_bill(x):g}. "
-    "But ∇x is all zeros, so training "
-    "would never change `x`.",
+    "But ∇x is all zeros, so training would never change `x`.",
     choices=["nothing", "the loss and ∇x", "only ∇x"],
 )
 lesson.say("""
     Changing nothing means a local derivative of 1, not 0. In the figure, find where the gradient turns to zeros.
-    gradwalk points at that op, but takes its rule's word that the slope is 0.
+    gradwalk warns of them with a ! on `x`, but takes the rule's word that the slope is 0.
 """)
 lesson.show(faulty_bill, x, caption="The values are right, but the gradient is lost on the way back through faulty")
-
-
-def nudged(f: Callable[[Array], Array]) -> float:
-    """The finite difference for x[0, 1]."""
-    nudge = np.zeros_like(x)
-    nudge[0, 1] = 1e-6
-    return (f(gw.tensor(x + nudge)) - f(gw.tensor(x))).item() / 1e-6
-
 
 lesson.page("Catching it")
 lesson.say("""
     A test of the loss cannot notice this fault. Comparing with a finite difference can, since that uses no rules. Here
-    is the gradient of `x[0, 1]` with the faulty rule, and with gradwalk's own, which works as PyTorch's repaired one
-    does:
+    is the gradient of `x[0, 1]` with the faulty rule, and with gradwalk's own, which works like PyTorch's repaired one:
 """)
-lesson.table(
-    ["op", "by its rule", "by a nudge"],
-    [[name, gw.grad(f)(x)[0, 1], nudged(f)] for name, f in [("faulty", faulty_bill), (".contiguous()", bill)]],
-)
+nudged, bills = x + np.array([[0, 1e-6, 0], [0, 0, 0]]), {"faulty": faulty_bill, ".contiguous()": bill}
+rows = [[op, gw.grad(f)(x)[0, 1], (f(gw.tensor(nudged)) - f(gw.tensor(x))) / 1e-6] for op, f in bills.items()]
+lesson.table(["op", "by its rule", "by a nudge"], rows)
 lesson.say("""
     Run `gw.check_grads` on every rule that you write, however trivial. Try it on a contiguous input and on a transposed
     one, as the pull request's test did.
@@ -158,21 +139,9 @@ def share_of(pullback: Callable[..., Array], saved: Array, upstream: Array) -> A
     return share
 
 
-def show_at_work(op: Callable[[Array], Array]) -> None:
-    def loss(x: Array) -> Array:
-        moved = op(x)
-        return np.sum(moved**2)
-
-    lesson.show(loss, x, caption="Your rule at work")
-    gw.check_grads(loss, x)
-
-
 @lesson.task(
     "Repair the rule",
-    """
-    Like PyTorch's old rule, this one returns nothing. Make it return the right share, for an input of any shape and
-    any layout.
-    """,
+    "Like PyTorch's old rule, this one returns nothing. Return the right share, for any shape and any layout.",
     start="""
         @gw.custom_vjp
         def contiguous(x):
@@ -191,8 +160,7 @@ def show_at_work(op: Callable[[Array], Array]) -> None:
     """,
     hints=[
         "Nudge `x[i, j]`. Which element of the result moves, and how far?",
-        "Every number keeps its index, whatever the layout. So each element's share is its own upstream gradient, "
-        "times 1.",
+        "Every number keeps its index, whatever the layout. So each element's local derivative is 1.",
     ],
     solution="""
         def contiguous_pullback(x, upstream):
@@ -217,7 +185,7 @@ def repair(work: ModuleType) -> None:
         got = share_of(work.contiguous_pullback, work.contiguous_forward(given)[1], upstream)
         what = f"For a {'contiguous' if given.flags.c_contiguous else 'transposed'} input, your share"
         lesson.expect(what, got, upstream, mistakes=mistakes, secret=True)
-    show_at_work(work.contiguous)
+    gw.check_grads(lambda x: np.sum(work.contiguous(x) ** 2), x)
 
 
 @lesson.task(
@@ -276,4 +244,4 @@ def put_back(work: ModuleType) -> None:
         what = f"For an input of shape {shape} and the upstream gradient {brief(upstream)}, your share"
         got = share_of(work.by_columns_pullback, saved, upstream)
         lesson.expect(what, got, right, mistakes=mistakes, secret=True)
-    show_at_work(work.by_columns)
+    gw.check_grads(lambda x: np.sum(work.by_columns(x) ** 2), x)

@@ -44,7 +44,7 @@ lesson.predict(
 )
 lesson.say("""
     This is a leak, or an escape: a value has left the graph. The loss is right and there is a gradient, but it is the
-    wrong one. In the figure, the sine is a dead end: no edge joins it to the loss.
+    wrong one. In the figure, the sine is a dead end, and the loss sees `wave` as a constant.
 """)
 lesson.show(wavy, 0.0, caption="The sine's value reaches the loss, but its share cannot come back")
 
@@ -66,7 +66,7 @@ lesson.predict(
     f"The new tensor has no past either. The pass sees x times a constant {brief(x)}, and misses half of the slope.",
 )
 lesson.say("""
-    `x.detach()` does both steps at once: it is another name for `stop_gradient`. And `np.array([…])` copies out the
+    `x.detach()`, the same as `gw.stop_gradient(x)`, does both steps at once. And `np.array([…])` copies out the
     bare values, where `np.stack([…])` joins tensors and remembers. Here is x² spelled in six ways:
 """)
 WAYS = {

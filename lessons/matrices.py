@@ -14,6 +14,7 @@ brief = lesson.brief
 w = np.array([[1.0, 2.0, 5.0], [3.0, 6.0, 4.0]])
 x = np.array([7.0, 8.0, -9.0])
 upstream = np.array([10.0, 1.0])
+Pair = tuple[Array, Array]
 
 
 def layer(w: Array, x: Array) -> Array:
@@ -78,7 +79,7 @@ lesson.predict(
 )
 
 
-def pullback(saved: Array, grad_y: Array) -> Array:
+def pullback(saved: Pair, grad_y: Array) -> Pair:
     w, x = saved
     grad_w = np.outer(grad_y, x)
     grad_x = w.T @ grad_y
@@ -99,19 +100,11 @@ def my_matmul(w: Array, x: Array) -> Array:
     return w @ x
 
 
-def forward(w: Array, x: Array) -> Array:
+def forward(w: Array, x: Array) -> tuple[Array, Pair]:
     return my_matmul(w, x), (w, x)
 
 
 my_matmul.defvjp(forward, pullback)
-
-
-def own_layer(w: Array, x: Array) -> Array:
-    y = my_matmul(w, x)
-    scaled = y * upstream
-    loss = np.sum(scaled)
-    return loss
-
 
 lesson.page("A rule of your own")
 lesson.say("""
@@ -122,12 +115,11 @@ lesson.say("""
     - The pullback gets what was saved, and the upstream gradient. It returns a tuple, with one share for each argument.
 """)
 lesson.code(my_matmul.function, forward, "my_matmul.defvjp(forward, pullback)")
-gw.check_grads(own_layer, w, x)
+gw.check_grads(lambda w, x: np.sum(my_matmul(w, x) * upstream), w, x)
 lesson.say("""
     gradwalk takes your rule's numbers on trust, so test it. `gw.check_grads(f, *args)` compares the gradients of `f`
-    with finite differences, and this rule passes. In the figure, `my_matmul` gives the same gradients as matmul did.
+    with finite differences, and this rule passes.
 """)
-lesson.show(own_layer, w, x, caption="Our own rule gives the same gradients, with no Jacobian")
 
 
 @lesson.task(
@@ -157,11 +149,9 @@ lesson.show(own_layer, w, x, caption="Our own rule gives the same gradients, wit
     """,
     hints=[
         "Which elements of `c` use `a[i, p]`, and what is it multiplied by in each?",
-        "`grad_a[i, p]` is the sum over `j` of `grad_c[i, j] * b[p, j]`. "
-        "That is a matmul, if you turn one matrix round.",
-        "Let the shapes guide you. `grad_a` must be (n, k), from `grad_c` (n, m) and `b` (k, m). "
-        "`grad_b` must be (k, m), "
-        "from `a` (n, k) and `grad_c`. Each can be done in only one way.",
+        "`grad_a[i, p]` is the sum over `j` of `grad_c[i, j] * b[p, j]`. That is a matmul, with one matrix turned.",
+        "Let the shapes guide you. `grad_a` must be (n, k), from `grad_c` (n, m) and `b` (k, m). `grad_b` must be "
+        "(k, m), from `a` (n, k) and `grad_c`. Each can be done in only one way.",
     ],
     solution="""
         def matmul_pullback(saved, grad_c):
@@ -179,38 +169,23 @@ lesson.show(own_layer, w, x, caption="Our own rule gives the same gradients, wit
 def rule(work: ModuleType) -> None:
     assert "gw" not in work.matmul_pullback.__code__.co_names, "Work the shares out yourself, without `gw`."
     rng = np.random.default_rng(3)
-    for n, k, m in [
-        (2, 2, 2),
-        (2, 3, 4),
-        (5, 1, 3),
-    ]:  # With squares first, a wrong product still runs and can be named.
+    for n, k, m in [(2, 2, 2), (2, 3, 4), (5, 1, 3)]:  # With squares, a wrong product still runs and can be named.
         a, b, g = rng.normal(size=(n, k)), rng.normal(size=(k, m)), rng.normal(size=(n, m))
         shares = work.matmul_pullback((a, b), g)
         assert isinstance(shares, tuple | list) and len(shares) == 2, "Return two shares: one for `a`, and one for `b`."
         rights = gw.grad(lambda a, b, g: np.sum((a @ b) * g), argnums=(0, 1))(a, b, g)
-        for name, got, right, own, other in zip("ab", shares, rights, (a, b), (b, a), strict=True):
-            left, right_side = (g, other) if name == "a" else (other, g)
+        for i, (name, got, right) in enumerate(zip("ab", shares, rights, strict=True)):
             mistakes = {"That is the transpose of the right share.": right.T}
-            if n == k == m:
+            if n == k == m:  # Each pair is that mistake in grad_a, and in grad_b.
                 mistakes |= {
-                    "It would not even fit for most shapes. Does the other input need transposing?": left @ right_side,
-                    "The order matters in `@`. Which side was the other input on?": (
-                        other.T @ g if name == "a" else g @ other.T
-                    ),
-                    "`*` pairs elements one to one, but each element has several paths to add up.": g * other,
-                    "As in any product, the local derivative is the other input.": g @ own.T
-                    if name == "a"
-                    else own.T @ g,
+                    "That product fits only square matrices. Does the other input need transposing?": (g @ b, a @ g)[i],
+                    "The order matters in `@`. Which side was the other input on?": (b.T @ g, g @ a.T)[i],
+                    "`*` pairs elements one to one, but each element has several paths to add up.": (g * b, g * a)[i],
+                    "As in any product, the local derivative is the other input.": (g @ a.T, b.T @ g)[i],
                 }
             what = f"For shapes {a.shape} @ {b.shape}, `grad_{name}`"
             lesson.expect(what, got, right, mistakes=mistakes, secret=True)
-
-    def loss(a: Array, b: Array) -> Array:
-        c = work.matmul(a, b)
-        return np.sum(c**2)
-
-    lesson.show(loss, w, w.T, caption="Your rule at work")
-    gw.check_grads(loss, w, w.T)
+    gw.check_grads(lambda a, b: np.sum(work.matmul(a, b) ** 2), w, w.T)
 
 
 def two_layers(w1: Array, w2: Array, x: Array) -> Array:

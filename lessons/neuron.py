@@ -62,9 +62,7 @@ lesson.say("That is the chain rule. It gives the share that the op hands back, d
 lesson.draw("share = upstream gradient × local derivative")
 
 lesson.page("Local derivatives")
-lesson.say(
-    "An op has one local derivative for each input, and so hands back one share to each. These are from calculus:"
-)
+lesson.say("An op has one local derivative for each input, and so one share for each. These are from calculus:")
 lesson.table(
     ["op", "local for p", "local for q"],
     [["out = p + q", 1, 1], ["out = p - q", 1, -1], ["out = p**2", "2 * p", ""], ["out = tanh(p)", "1 - out**2", ""]],
@@ -83,8 +81,8 @@ lesson.say("""
 lesson.page("The backward pass")
 lesson.say("""
     One gradient is known from the start: ∇loss is 1. From there, apply the chain rule to each op, last op first. The
-    share that a node gets is its gradient, and serves as the upstream gradient of the next step.
-    This is the backward pass, and it is all that `gw.grad` does.
+    share that a node gets is its gradient, and serves as the upstream gradient of the next step. This walk through the
+    graph is the backward pass, and it is all that `gw.grad` does.
 """)
 steps = [("error", "loss"), ("y", "error"), ("z", "y"), ("b", "z"), ("product", "z"), ("w", "product")]
 lesson.table(

@@ -33,6 +33,8 @@ lesson.say(f"""
 """)
 lesson.code(taxi)
 lesson.say(f"""
+    (`Array` stands for a number, or a NumPy array of them.)
+
     The loss is one number that says how wrong a guess is. Here it is the error squared, which is {loss:g}. A perfect
     guess has a loss of 0. Most of machine learning is a search for numbers that make some loss small.
 """)
@@ -67,8 +69,8 @@ lesson.say("""
     "the gradient of rate". Books write it as ∂loss/∂rate, and call all the slopes together the gradient of the loss.
 
     Finite differences are approximate, and need one more run for each variable. With a million variables, that is too
-    slow. `gw.grad` turns a function into one that returns the exact slopes, all at once. `argnums` gives the
-    positions of the arguments that are variables.
+    slow. `gw.grad`, from `import gradwalk as gw`, turns a function into one that returns the exact slopes, all at once.
+    `argnums` gives the positions of the arguments that are variables.
 """)
 lesson.code(
     f"slopes = gw.grad(taxi, argnums=(0, 1))\nslopes({rate}, {fee})  # {brief(grad_rate)} and {brief(grad_fee)}"
@@ -85,22 +87,23 @@ lesson.page("Reading a figure")
 walk = lesson.show(taxi, rate, fee, caption="Each node's ∇ says how the loss responds to a nudge to that node")
 grad_fare: Array = walk.find("fare").grad
 lesson.say(f"""
-    The figure draws `taxi` as a graph. Each value is a node. Lines join it to the nodes that it was computed from.
+    The figure draws `taxi` as a graph. Each value is a node. Edges join it to the nodes that it was computed from.
 
     - Values go from `rate` and `fee` to `loss`. A constant, such as `km`, is fixed and gets no gradient.
     - Gradients go the other way, along the arrows. They start with ∇loss, which is 1: nudge the loss, and the loss
       moves exactly that far.
     - Nodes on the way have gradients too. ∇fare is {grad_fare:g}: if the fare came out 0.01 higher, the loss would
       fall by about {-0.01 * grad_fare:g}.
-    - Each step multiplies the gradient by a factor, marked ×. The next lesson explains those.
+    - Each step multiplies the gradient by a factor, marked ×. The next lesson explains those, and the words in
+      the pane below the graph.
 
     Step through the figure until the gradient arrives at `rate`. Is it the slope that we measured?
 """)
 
 lesson.page("Only nearby")
 lesson.say(f"""
-    So the loss after a nudge is about `loss + gradient * nudge`. If you nudge several variables, each adds its own
-    `gradient * nudge`.
+    Back to forecasts: the loss after a nudge is about `loss + gradient * nudge`. If you nudge several variables, each
+    adds its own `gradient * nudge`.
 
     Now try a bold nudge: add 1 to `rate`. The forecast is {loss:g} + ({grad_rate:g}) × 1 = {loss + grad_rate:g}.
 """)
@@ -188,8 +191,3 @@ def forecast(work: ModuleType) -> None:
         what = f"With loss {before:g}, gradients {brief(gradients)} and nudges {brief(nudges)}, your forecast"
         assert np.ndim(got) == 0, f"{what} is an array. Add up the changes of all the variables, to get one number."
         lesson.expect(what, got, before + change, mistakes=mistakes, secret=True)
-    guess = work.forecast(loss, np.array([grad_rate, grad_fee]), np.array([0.01, 0.02]))
-    lesson.say(f"""
-        Back in the taxi, nudge `rate` by 0.01 and `fee` by 0.02. You forecast a loss of {brief(guess)}, and it is
-        really {brief(taxi(rate + 0.01, fee + 0.02))}.
-    """)

@@ -73,7 +73,7 @@ try:
     faulty = repr(transpose_rule(gw.ZeroTangent()))
 except ValueError as error:
     faulty = f"ValueError: {error}"
-outcomes = ["It returns the symbol", "It returns an array of zeros", "It raises an error"]
+outcomes = ["it returns the symbol", "it returns an array of zeros", "it raises an error"]
 lesson.predict(
     "This pullback swaps two axes back. What does it do with a `ZeroTangent`?",
     outcomes[2 if faulty.startswith("ValueError") else 0],
@@ -82,7 +82,7 @@ lesson.predict(
 )
 _, pullback = gw.vjp(np.transpose, np.ones((2, 3)))
 lesson.say(f"""
-    That re-creates a fault in Julia's ChainRules.jl, mended in its pull request 683. The fix rests on one fact: a
+    That re-creates a fault in the library ChainRules.jl, mended in its pull request 683. The fix rests on one fact: a
     share is upstream × local, so zero in means zero out. gradwalk hands the symbol on without calling the rule. Its
     own pullback for a transpose returns `{pullback(gw.ZeroTangent())[0]}`.
 """)
@@ -101,8 +101,8 @@ def rounded(w: Array) -> Array:
 lesson.page("A useful lie")
 w = 1.2
 lesson.say(f"""
-    Rounded weights are cheap to store, but behind a symbolic zero they never learn. `gw.stop_gradient` helps. It
-    keeps a value and cuts the walk, so the backward pass treats the value as a constant.
+    Rounded weights are cheap to store, but behind a symbolic zero they never learn. `gw.stop_gradient`, also called
+    detach, helps. It keeps a value and cuts the walk, so the backward pass treats the value as a constant.
 
     Here `w` is {w}. `frozen` is {brief(np.round(w) - w)}, so `whole` is {brief(np.round(w))}: `w`, rounded.
 """)
@@ -132,7 +132,7 @@ KIND_OF_REASON = {"int_dtype": "none", "zero_tangent": "symbolic", None: "comput
 @lesson.task(
     "Classify six zeros",
     """
-    At x = 2.5, a small nudge moves none of these losses. Replace each `...` with the reason: `"none"` for no tangent,
+    At x = 2.5, none of these losses has a slope to follow. Replace each `...` with the reason: `"none"` for no tangent,
     `"symbolic"` for a symbolic zero, or `"computed"` for a computed zero.
 
     (`np.ceil` rounds up, and `np.sign` gives −1.0, 0.0 or 1.0.) The check will not say which are wrong,
@@ -170,7 +170,7 @@ def six_zeros(work: ModuleType) -> None:
         if given != (kind := KIND_OF_REASON[gw.walk(loss, 2.5).find("x").reason]):
             confused |= {given, kind}
     assert "none" not in confused, (
-        "Not yet. Start with the first question, for all six. There is no tangent exactly when some value on the path "
+        "Start with the first question, for all six. There is no tangent exactly when some value on the path "
         "is an integer or a bool. The dtype decides: a float that holds a whole number still has a tangent."
     )
     assert not confused, (
@@ -209,7 +209,8 @@ def six_zeros(work: ModuleType) -> None:
 )
 def straight_through(work: ModuleType) -> None:
     samples = np.array([-1.7, -0.4, 0.3, 2.2]), np.array([0.95, -1.05, 1.3, -0.02, 6.0])
-    lesson.show(lambda w: np.sum(work.binary(w)), samples[0], caption="Your estimator")
+    binary = work.binary
+    lesson.show(lambda w: np.sum(binary(w)), samples[0], caption="Your estimator")
     for w in samples:
         value, pullback = gw.vjp(work.binary, w)
         smooth = {"That is the smooth function's value. Add a frozen gap that puts it right.": np.clip(w, -1, 1)}

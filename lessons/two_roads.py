@@ -64,9 +64,8 @@ lesson.say(f"""
 lesson.predict(
     "`h = 2 * x`. What share does `h` hand to `x`?",
     short * 2,
-    f"`h` holds only {short:g} so far, and its local derivative is 2. "
-    f"The {long:g} from `square` comes after `h` has had "
-    f"its turn, and never reaches `x`. The right ∇x is {grad_x:g}, so even the sign is wrong.",
+    f"`h` holds only {short:g} so far, and its local derivative is 2. The {long:g} from `square` comes after `h` has "
+    f"had its turn, and never reaches `x`. The right ∇x is {grad_x:g}, so even the sign is wrong.",
 )
 lesson.table(
     ["turns", "h hands back", "x gets"],
@@ -84,25 +83,12 @@ lesson.say("""
 """)
 lesson.code(forks)
 lesson.say("Each of these three lines is a fork: it uses a value twice. From `a` there are 2 paths back to `x`.")
-
-
-def paths(count: int) -> int:
-    """With every local derivative 1, each path adds 1 to the gradient, which therefore counts them."""
-
-    def chain(h: Array) -> Array:
-        for _ in range(count):
-            h = h + h
-        return h
-
-    return round(gw.grad(chain)(1.0))
-
-
 lesson.predict(
     "With 10 such lines, how many paths lead from the loss back to `x`?",
-    paths(10),
+    2**10,
     "At each fork a path can go either way, so each one doubles the count.",
 )
-lesson.table(["forks", "paths", "shares, if nodes wait"], [[n, f"{paths(n):,}", 2 * n] for n in (3, 10, 50)])
+lesson.table(["forks", "paths", "shares, if nodes wait"], [[n, f"{2**n:,}", 2 * n] for n in (3, 10, 50)])
 lesson.say("""
     Real programs have hundreds of forks. Adding up first and handing back once is what makes a backward pass cheap. In
     the figure, each ∇ counts the paths to its node, yet nobody had to follow them.
@@ -140,7 +126,6 @@ def check_graph(work: ModuleType, graph: Graph) -> None:
         if np.isclose(got, right):
             continue
         users = {user: " + ".join(f"{k:g} * {source}" for source, k in graph[user]) for user in graph if graph[user]}
-        lesson.say("The graph that went wrong:")
         lesson.code("\n".join(f"{user} = {formula}".replace("+ -", "- ") for user, formula in users.items()))
         if got == 0:
             why = "No share reached it. Does each node that uses it get a turn, after its own shares are in?"
@@ -150,17 +135,7 @@ def check_graph(work: ModuleType, graph: Graph) -> None:
             why = "∇loss is 1, and each share is the upstream gradient times the local derivative."
         else:
             why = "The nodes that use it end up right. Did one of them take a turn before all its own shares were in?"
-        raise AssertionError(f"∇{name} is {got:g}, but it should be {right:g}. {why}")
-
-
-NODE = '''
-        class Node:
-            """`inputs` holds (node, local derivative) pairs."""
-
-            def __init__(self, inputs):
-                self.inputs = inputs
-                self.grad = 0.0
-'''
+        raise AssertionError(f"In the graph below, ∇{name} is {got:g}, but it should be {right:g}. {why}")
 
 
 @lesson.task(
@@ -172,7 +147,14 @@ NODE = '''
     `backward(loss)` should leave the right gradient in every node's `.grad`. It does, until a value is used twice. Find
     its two faults. Rewrite as much as you like, but do not follow every path separately.
     """,
-    start=f"""{NODE}
+    start='''
+        class Node:
+            """`inputs` holds (node, local derivative) pairs."""
+
+            def __init__(self, inputs):
+                self.inputs = inputs
+                self.grad = 0.0
+
 
         def backward(loss):  # TODO: two faults.
             loss.grad = 1.0
@@ -182,14 +164,13 @@ NODE = '''
                     source.grad = node.grad * local
                     if source not in turns:
                         turns.append(source)
-    """,
+    ''',
     hints=[
         "What happens to a node's first share when its second arrives? And when does a node join `turns`?",
         "Add each share to `.grad`. Then settle the order of the turns before any share is handed out: make a list in "
         "topological order, and loop over it in reverse.",
-        "Write a recursive `visit(node)`. If the node is in the list already, it does nothing. "
-        "Otherwise it visits each "
-        "input, and only then appends the node. Start with `visit(loss)`.",
+        "Write a recursive `visit(node)`. If the node is in the list already, it does nothing. Otherwise it visits "
+        "each input, and only then appends the node. Start with `visit(loss)`.",
     ],
     solution="""
         def backward(loss):
@@ -233,9 +214,8 @@ def repair(work: ModuleType) -> None:
     nodes = build(type("Node", (work.Node,), {"__getattribute__": watched}), ladder)
     work.backward(nodes[f"h{count}"])
     lesson.expect(f"The gradient behind {count} forks", nodes["h0"].grad, 1.0)
-    assert looks < paths(count), (
-        f"The gradients are right, but you follow every path separately. "
-        f"On a graph of {len(ladder)} nodes with {count} "
-        f"forks, you looked at a node's inputs {looks:,} times, and each new fork doubles that. Visit each node once."
+    assert looks < 2**count, (
+        f"The gradients are right, but you follow every path separately. On a graph with {count} forks, you looked at "
+        f"a node's inputs {looks:,} times, and each new fork doubles that. Visit each node once."
     )
-    lesson.say(f"On a graph with {paths(count):,} paths, you looked at a node's inputs only {looks:,} times.")
+    lesson.say(f"On a graph with {2**count:,} paths, you looked at a node's inputs only {looks:,} times.")

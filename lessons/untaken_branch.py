@@ -86,9 +86,9 @@ lesson.code(weighted)
 gradient = gw.grad(weighted)(1.0, data)
 lesson.predict(
     "What is ∇w?",
-    "NaN" if np.isnan(gradient) else "The true gradient",
+    "NaN" if np.isnan(gradient) else "the true gradient",
     "`w` was broadcast, so its shares are summed, and any sum with a NaN in it is NaN.",
-    choices=["NaN", "The true gradient", "The true gradient, less one example's share"],
+    choices=["NaN", "the true gradient", "the true gradient, less one example's share"],
 )
 lesson.say(f"""
     One step of descent then makes `w` itself {brief(1.0 - 0.1 * gradient)}, and training never recovers. Two tempting
@@ -155,9 +155,10 @@ lesson.show(guarded, x, caption="One where protects the gradient, and the other 
     """,
 )
 def both_branches(work: ModuleType) -> None:
-    lesson.show(lambda x: np.sum(work.squash(x)), np.array([-4.0, 0.0, 9.0]), caption="Your squash")
+    squash = work.squash
+    lesson.show(lambda x: np.sum(squash(x)), np.array([-4.0, 0.0, 9.0]), caption="Your squash")
     x = np.array([9.0, -4.0, 0.0, 0.5, -0.25, 1.0, -1.0, 1.21, -1.44, 1e4, -1e6])
-    values, pullback = gw.vjp(work.squash, x)
+    values, pullback = gw.vjp(squash, x)
     assert np.shape(values) == x.shape, "squash must return one number for each element of x."
     for point, value, slope in zip(x, values, pullback(np.ones(len(x)))[0], strict=True):
         root = np.sqrt(max(abs(point), 1))

@@ -94,10 +94,9 @@ def test_an_accidental_broadcast_pulls_each_guess_to_the_mean():
     assert any(f"a loss of {2 * answers.var():.3g}" in block.text for block in blocks("broadcast", Text))
 
 
-@pytest.mark.parametrize("figure", [0, 1], ids=["matmul", "own rule"])
-def test_both_rules_of_matrices_give_the_sums_of_shares(figure):
-    assert gradient("matrices", figure, "x").tolist() == [10 * 1 + 3, 10 * 2 + 6, 10 * 5 + 4]
-    assert gradient("matrices", figure, "w").tolist() == [[70, 80, -90], [7, 8, -9]]
+def test_matmul_gives_the_sums_of_shares():
+    assert gradient("matrices", 0, "x").tolist() == [10 * 1 + 3, 10 * 2 + 6, 10 * 5 + 4]
+    assert gradient("matrices", 0, "w").tolist() == [[70, 80, -90], [7, 8, -9]]
 
 
 def test_the_fault_of_layout_shows_and_the_real_op_clears_it():

@@ -43,7 +43,7 @@ def test_softmax_revives_the_router():
     def soft(scores):
         return (np.exp(scores) @ [1, 4] / np.exp(scores).sum() - 3.5) ** 2
 
-    assert answers("integers") == ["It stays the same", "Negative", 2]
+    assert answers("integers") == ["it stays the same", "negative", 2]
     assert (node("integers", 0, "scores").reason, node("integers", 0, "scores").grad) == ("argmax", None)
     np.testing.assert_allclose(node("integers", 1, "scores").grad, finite_differences(soft, [0.6, 0.4]), rtol=1e-6)
 
@@ -64,7 +64,7 @@ def test_the_three_zeros_differ_as_the_story_says():
 
 
 def test_a_symbolic_zero_breaks_a_plain_pullback_and_passes_through_ours():
-    assert answers("three_zeros")[1] == "It raises an error"
+    assert answers("three_zeros")[1] == "it raises an error"
     assert "transpose returns `ZeroTangent()`" in prose("three_zeros")
 
 
@@ -88,7 +88,7 @@ def test_float16_loses_the_gradient_and_scaling_brings_it_back():
     for _ in range(4):
         h, true = math.tanh(h + 2), true / math.cosh(h + 2) ** 2
     assert node("half", 0, "x").grad == pytest.approx(true, rel=1e-9, abs=0)
-    assert answers("half") == ["1e-8", "The loss is fine, and ∇x is 0", "0", 2]
+    assert answers("half") == ["1e-8", "the loss is fine, and ∇x is 0", "0", 2]
     unscaled = [float(row[1]) for row in table("half", 0).values()]
     assert unscaled == pytest.approx([0, true, true, math.inf], rel=0.1, abs=0)
 

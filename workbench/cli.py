@@ -179,13 +179,16 @@ def _show(options: argparse.Namespace) -> int:
 
 def _explain(options: argparse.Namespace) -> int:
     gc.disable()  # A walk is many small objects and no garbage.
-    walk = _walk(_find(options))
+    found = _find(options)
+    walk = _walk(found)
     from gradwalk.model import saving
     from gradwalk.report import report
 
     text = saving.to_json(walk, folded=True) if options.json else report(walk)
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     sys.stdout.flush()
+    if isinstance(found, Source) and found.call == 1 and not (found.text or walk.findings) and sys.stderr.isatty():
+        print("\nThat was the first backward pass. For a later one, add --call last or --until nan.", file=sys.stderr)
     return 1 if options.strict and walk.findings else 0
 
 

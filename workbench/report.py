@@ -26,7 +26,8 @@ def _lines(walk: Walk) -> Iterator[str]:
 
     yield from ("", f"Findings ({len(walk.findings)})" if walk.findings else "No findings")
     for finding, message in wording.by_cause(graph, walk.findings, MOST_ROWS):
-        lead = f"{finding.kind}, line {finding.line}" if finding.line else finding.kind
+        place = "" if finding.cause is None else wording.located(graph, graph[finding.cause])
+        lead = finding.kind + place.replace(" on", ",", 1)
         yield from _wrapped(f"{lead}: {message}", "  ", "    ")
 
     yield from _table("Variables", [_variable(graph, node) for node in graph.variables])

@@ -22,9 +22,14 @@ FIXES = {
     "exp": "Subtract the maximum first, or use gw.softmax, gw.logsumexp or gw.sigmoid.",
     "power": "Keep the base above 0, and the result within the dtype's range.",
     "softmax": "Check that no row is masked whole: a row of nothing but -inf has no softmax.",
+    "cross_entropy": "Check that not every label is ignored, and that the scores are finite.",
+    "mean": "Check that it is not empty.",
+    "std": "It needs at least two elements, and has no slope when they are all equal.",
     "arcsin": "Clip the input to just inside -1 and 1.",
 }
 FIXES |= {"log2": FIXES["log"], "log10": FIXES["log"], "arccos": FIXES["arcsin"], "arctanh": FIXES["arcsin"]}
+FIXES |= {"var": FIXES["std"], "log_softmax": FIXES["softmax"], "nll_loss": FIXES["cross_entropy"]}
+NO_DERIVATIVE = "Its derivative may not exist here, as for repeated eigenvalues, or it overflows."
 USUAL_FIX = "Keep its inputs in range: lower the learning rate, scale the data, or use a wider dtype."
 
 
@@ -124,7 +129,7 @@ def _of_step(case: Case, user: Node, share: Share, at: Index | None) -> Story:
                 return _of_value(case, source, _is_odd)
     if at is None:
         text = f"The pullback of {case.op_at(user)} makes it from finite numbers."
-        return Story(user, text, "Its derivative may not exist here, as for repeated eigenvalues, or it overflows.")
+        return Story(user, text, FIXES.get(user.op, NO_DERIVATIVE))
 
     upstream, local = array(user.grad)[at], array(share.local)[at]
     element, op = f" in element {index_text(at)}" if at else "", case.op_at(user)
@@ -196,7 +201,11 @@ def _of_value(case: Case, node: Node, test: Test) -> Story:
     else:
         got = f" turns {_operands(inputs, node, at)} into " if lined_up else " gives "
         text = f"Going forward, {case.op_at(node)}{got}{result}{f' in element {index_text(at)}' if at else ''}."
-        fix = FIXES.get(case.shown[node.id].op) or FIXES.get(node.op, USUAL_FIX)
+        fix = (
+            FIXES.get(case.shown[node.id].op)
+            or FIXES.get(node.op)
+            or FIXES.get(meeting.op if meeting else "", USUAL_FIX)
+        )
     if meeting is not None:
         forms = {"multiply": "0 × inf", "divide": "inf / inf", "subtract": "inf - inf", "add": "inf - inf"}
         text += f" Then {case.op_at(meeting)} makes NaN of it" + (

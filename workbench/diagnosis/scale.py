@@ -12,6 +12,7 @@ from gradwalk.model.values import magnitude, number
 
 SMALL, LARGE = 1e-6, 1e6  # A variable's gradient, as a multiple of the one that the loss starts with.
 STEADY_SHRINKING = 1e-4  # What is left by the steps other than the strongest.
+CANCELLED = 1e-4  # What is left of the terms of a sum.
 UNFINISHED_LOSS = 1e-3
 
 # These only move gradients or add them up. What they lose is cancellation, and what they gain is the batch size.
@@ -37,6 +38,8 @@ def find(case: Case) -> Iterator[Finding]:
         way = ways.get(variable.id, Way())
         if size > LARGE and way.total > math.log10(LARGE):
             exploding.append(variable)
+        elif size < SMALL and _is_rounding_noise(case, variable):
+            continue
         elif size < SMALL and (way.total - way.least[0] < math.log10(STEADY_SHRINKING) or _is_saturated(case, way)):
             vanishing.append(variable)
     if vanishing:
@@ -47,6 +50,13 @@ def find(case: Case) -> Iterator[Finding]:
         worst = max(exploding, key=odd.__getitem__)
         fix = "Lower the learning rate, start the weights smaller, scale the data, or clip the gradient."
         yield _finding(case, "exploding", exploding, worst, ways[worst.id].steps, ways[worst.id].most, fix)
+
+
+def _is_rounding_noise(case: Case, variable: Node) -> bool:
+    """A bias that cannot change the loss, such as that of attention's keys, gets a sum whose terms cancel."""
+    senders = [sender for sender, _ in case.senders(variable)]
+    is_sum = all(x.op == "add" or (x.op.startswith(("linear", "conv")) and len(variable.shape) == 1) for x in senders)
+    return is_sum and magnitude(variable.grad) < CANCELLED * max((magnitude(x.grad) for x in senders), default=0)
 
 
 def _is_saturated(case: Case, way: Way) -> bool:

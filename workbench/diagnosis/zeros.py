@@ -10,6 +10,7 @@ from gradwalk.diagnosis.evidence import Case, array
 from gradwalk.model import Finding, Node, Share, wording
 from gradwalk.model.values import brief, index_text, number
 
+SOFTMAXES = {"softmax", "log_softmax", "cross_entropy"}
 SWITCHES = {"relu", "maximum", "fmax", "minimum", "fmin", "clip", "max", "min"}
 
 
@@ -34,16 +35,23 @@ def _trace_zero(case: Case, node: Node) -> tuple[Node, str, str]:
     while senders := case.senders(node):
         if any(np.any(array(share.value)) for _, share in senders):
             outer = case.shown[senders[0][0].id]
-            if outer.op in ("softmax", "log_softmax", "cross_entropy") and case.shown[node.id] is outer:
-                clause = f"the result of {case.op_at(outer)} does not change with its input"
-                return outer, clause, "Check its axis: over an axis of length 1, a softmax is always 1."
+            if outer.op in SOFTMAXES and case.shown[node.id] is outer:
+                return _lone_softmax(case, outer)
             clause = f"the shares that reach {case.name(node)} cancel exactly"
             return senders[0][0], clause, "The loss may not depend on it at all, as in x - x, or this is its minimum."
         for user, share in senders:
+            if 0 in user.shape:
+                clause = f"{case.op_at(user)} has an empty result"
+                return user, clause, "If this batch simply has no rows for it, all is well."
             if np.any(array(user.grad)):
                 return _blocked_at(case, user, share)
         node = senders[0][0]
     return node, "the backward pass was started with zeros", "Check the gradient that you passed in."
+
+
+def _lone_softmax(case: Case, node: Node) -> tuple[Node, str, str]:
+    clause = f"the result of {case.op_at(node)} does not change with its input"
+    return node, clause, "Check its axis: over an axis of length 1, a softmax is always 1."
 
 
 def _blocked_at(case: Case, user: Node, share: Share) -> tuple[Node, str, str]:
@@ -69,6 +77,8 @@ def _blocked_at(case: Case, user: Node, share: Share) -> tuple[Node, str, str]:
             f"{op} never picks {case.name(source)}, which is {value}",
             "Start inside the range that gets through.",
         )
+    if user.op in SOFTMAXES and 1 in source.shape:
+        return _lone_softmax(case, user)
     if user.op == "where":
         return user, f"{op} never takes the branch {case.name(source)}", "Check the condition."
     if user.op in ("index", "assign", "sparse_lookup"):
@@ -82,7 +92,11 @@ def _blocked_at(case: Case, user: Node, share: Share) -> tuple[Node, str, str]:
         return user, clause, "Start from other weights, or check the condition."
     if user.op in ("multiply", "matmul", "linear") and others and not np.any(array(others[0].value)):
         clause = f"{op} multiplies it by {case.name(others[0])}, which is all zeros"
-        return user, clause, "If those are weights, start them from small random numbers."
+        return (
+            user,
+            clause,
+            "If those are weights, start them from small random numbers, unless they learn first, as in LoRA.",
+        )
     if user.op in ("multiply", "matmul", "linear") and others:
         return (
             user,

@@ -108,7 +108,7 @@ def _details(view: View, node: Node) -> list[str]:
     what = f"{group.size:,} {'rules' if view.kind == 'backward' else 'nodes'}" if group else node.op
     values = [node.value, node.grad] if view.kind == "walk" else [node.value]
     has_range = any(x is not None and ": " in numbers(x) and not _is_grid(x) for x in values)
-    first = [what if what != node.label else "", f"line {node.line}" if node.line else ""]
+    first = [what if what != node.label else "", wording.located(view.walk.graph, node).removeprefix(" on ")]
     second = [shape_text(node.shape) if has_range else ""]
     if group:
         second.insert(0, f"gives {node.name}" if node.name else "its last value")

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch._C import DisableTorchFunction
 
+from gradwalk.pytorch import causes
 from gradwalk.pytorch.flow import Flow
 from gradwalk.pytorch.owners import Register
 from gradwalk.pytorch.recorder import Recorder, flattened
@@ -44,7 +45,8 @@ class Backward:
         given = inspect.signature(original).bind(*args, **kwargs).arguments
         run = functools.partial(original, *args, **kwargs)
         if not given.get("create_graph") and not given.get("is_grads_batched"):
-            return self._pass(run, given["outputs"], given.get("grad_outputs"), given["inputs"])
+            gradients = self._pass(run, given["outputs"], given.get("grad_outputs"), given["inputs"])
+            return self.recorder.opaque("gradient", "", lambda: gradients, given["outputs"], sys._getframe(2))
 
         def quietly() -> Any:
             with self._paused():
@@ -68,6 +70,7 @@ class Backward:
         with self._paused():
             result = self._listen(run, losses, seeds, wanted) if self.listener.begin() else run()
             recorder.memory.end_pass()
+            self.register.end_pass()
         return result
 
     def _listen(self, run: Callable[[], Any], losses: list[Any], seeds: Any, wanted: Any) -> Any:
@@ -93,6 +96,8 @@ class Backward:
             # These two failures are what most needs explaining. Any other is the script's own.
             if is_doomed or "appears to not have been used in the graph" in str(error):
                 self.listener.offer(survey, flow.is_spoiled, is_fatal=True)
+            elif "modified by an inplace operation" in str(error) and flow.latest:
+                error.add_note(causes.overwritten(flow.latest, flow.results[flow.latest]))
             raise
         self.listener.offer(survey, flow.is_spoiled)
         return result

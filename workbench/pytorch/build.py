@@ -14,7 +14,7 @@ from gradwalk.engine.recording import constant
 from gradwalk.engine.scope import Scope, entered
 from gradwalk.engine.tensor import Tensor, to_node
 from gradwalk.model import wording
-from gradwalk.pytorch import causes, ops
+from gradwalk.pytorch import causes, dead_ends, ops
 from gradwalk.pytorch.describe import Describer
 from gradwalk.pytorch.survey import TorchSurvey
 from gradwalk.recorder.build import NO_OPS, diagnosed, gradient_name, local_derivative
@@ -104,7 +104,7 @@ def _evidence(survey: TorchSurvey, nodes: Described) -> Evidence:
     is_used = {node: bool(survey.verdicts[node].is_cut and node in survey.to_loss) for node in escapes}
     rebound = rebound_to(nodes, survey.output, survey.dropped)
     return Evidence(
-        silent_escapes={nodes[x].id for x in escapes if causes.is_silent(traces[x]) or is_used[x]},
+        silent_escapes={nodes[x].id for x in escapes if dead_ends.is_silent(traces[x]) or is_used[x]},
         harmless_escapes={nodes[x].id for x in escapes if traces[x].cut in ("new_leaf", "written")},
         retired={nodes[x].id for x in survey.retired if nodes[x].id not in rebound},
         rebound=rebound,

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+import linecache
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gradwalk.engine.escapes import AS_NUMBER, Escape
 from gradwalk.engine.places import Place
 from gradwalk.engine.syntax import syntax_at
-from gradwalk.pytorch.trace import Trace
+from gradwalk.pytorch import ops
+from gradwalk.pytorch.dead_ends import is_silent
+from gradwalk.pytorch.trace import Event, Trace
 
 
 class Cut(NamedTuple):
@@ -20,11 +22,11 @@ class Cut(NamedTuple):
 
 IF_INTENDED = "If another loss trains it, all is well."
 STRAIGHT_THROUGH = "x + (torch.{op}(x) - x).detach()"
+KEEP_A_FLOAT = f"Keep it a float. To round and still train, write {STRAIGHT_THROUGH.format(op='round')}."
 CUTS = {
     "argmax": Cut("argmax", None, "To train it, weight all the choices with torch.softmax instead of picking one."),
-    "int_dtype": Cut(
-        "int_dtype", None, f"Keep it a float. To round and still train, write {STRAIGHT_THROUGH.format(op='round')}."
-    ),
+    "int_dtype": Cut("int_dtype", None, KEEP_A_FLOAT),
+    "cast": Cut("int_dtype", "the cast to {dtype}{at} gives integers, which cannot be nudged", KEEP_A_FLOAT),
     "comparison": Cut("int_dtype", None, "To train it, use a soft step such as torch.sigmoid(a - b)."),
     "detach": Cut(
         "detached", "a detach{at} cuts the graph on purpose", f"If it should learn, remove the detach. {IF_INTENDED}"
@@ -34,6 +36,15 @@ CUTS = {
         "detached",
         "{op}{at} runs under torch.no_grad(){since}",
         f"If it should learn, move that line out of the no_grad block. {IF_INTENDED}",
+    ),
+    "set_grad_enabled": Cut(
+        "detached",
+        "{op}{at} runs under torch.set_grad_enabled(False){since}",
+        "Switch gradients on again before it, or use `with torch.no_grad():`, which does so itself.",
+    ),
+    "library_detach": Cut("detached", "{text}{at} detaches it", "Use the parameter or the computed tensor itself."),
+    "gradient": Cut(
+        "detached", "autograd.grad{at} returns a gradient that has no graph of its own", "Pass create_graph=True."
     ),
     "library_no_grad": Cut(
         "detached",
@@ -93,7 +104,6 @@ CUTS = {
     ),
 }
 REASONS = {name: cut.reason for name, cut in CUTS.items()}
-DEAD_ENDS = ("escape", "new_leaf", "written")
 RANDOM = Cut(
     "zero_tangent",
     "{op}{at} draws random numbers, and PyTorch gives a draw the slope 0",
@@ -113,7 +123,8 @@ SPELLINGS = {
     "np.where(condition,": "torch.where(condition,",
     "np.maximum(x, 0.01 * x)": "F.leaky_relu(x)",
     "with gw.tensor(…, requires_grad=True)": "with requires_grad=True",
-    "before gw.tensor, or update in place under gw.no_grad()": "before asking for a gradient, or update in place under torch.no_grad()",  # noqa: E501
+    "Do the arithmetic before gw.tensor": "Compute, convert or move it before it asks for a gradient",
+    "under gw.no_grad()": "under torch.no_grad()",
     "turns a tensor into plain numbers": "keeps only the values of a tensor",
 }
 
@@ -134,18 +145,19 @@ def cut_of(trace: Trace, dtype: str) -> Cut:
         return Cut("zero_tangent", None, advice)
     if trace.cut == "no_grad" and trace.because is None:
         return CUTS["library_no_grad"]
+    if trace.cut == "no_grad" and trace.because and "set_grad_enabled" in _text_of_line(trace.because):
+        return CUTS["set_grad_enabled"]
+    if trace.cut == "detach" and event.is_in_library:
+        return CUTS["library_detach"]
+    if trace.cut == "int_dtype" and event.op in ops.CASTS and dtype != "bool":
+        return CUTS["cast"]
     if trace.cut == "escape":
         return CUTS["silent_escape" if is_silent(trace) else "branch" if event.op == "__bool__" else "escape"]
     return CUTS["comparison" if trace.cut == "int_dtype" and dtype == "bool" else trace.cut]
 
 
-def is_silent(trace: Trace) -> bool:
-    """Whether a number was taken from a tensor without the user writing a conversion, as `math.sin` takes it."""
-    if trace.event.op != "__float__" or not trace.inputs or not trace.inputs[0].carries or not trace.event.place:
-        return False
-    syntax = syntax_at(trace.event.place)
-    is_formatting = isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.Mod)
-    return not is_formatting and Escape(trace.event.place, AS_NUMBER, True, ()).is_silent
+def _text_of_line(place: Place) -> str:
+    return linecache.getline(place.file, place.line)
 
 
 def spelling(place: Place | None, otherwise: str) -> str:
@@ -162,12 +174,25 @@ def spelling(place: Place | None, otherwise: str) -> str:
 def unseen(traces: Iterable[Trace], has_overflowed: bool = False, has_older_threads: bool = False) -> str:
     """What went on in this pass where the recorder could not look."""
     parts = []
-    for event in (trace.event for trace in traces if trace.event.unseen and trace.is_dependent):
+    for trace in (trace for trace in traces if trace.is_dependent):
+        event = trace.event
         line = f" on line {event.place.line}" if event.place else ""
-        if event.unseen == "elsewhere":
+        if trace.is_forgotten:
+            parts.append(f"what came before the {event.op}{line}, which was let go to save memory")
+        elif event.unseen == "elsewhere":
             parts.append(f"the code that made the tensor used{line}")
         elif event.unseen == "TorchScript" or event.touched:
             parts.append(f"the inside of {event.op}{line} ({event.unseen})")
     parts += ["the oldest ops of this pass, which were let go to save memory"] * has_overflowed
     parts += ["threads that were started before torch was imported"] * has_older_threads
     return "; ".join(list(dict.fromkeys(parts))[:3])
+
+
+def overwritten(event: Event, results: list[Trace]) -> str:
+    """PyTorch says that a value which a rule needs was changed in place, but not by which line."""
+    needed = [*results, *results[0].inputs]
+    places = [x.overwritten_at for x in needed if x.overwritten_at and x.overwritten_at != event.place]
+    lead = f"gradwalk: the backward step of {event.op} ({event.place}) needs a value as it was going forward"
+    if places:
+        return f"{lead}, but {places[0]} changed it in place. Write y = y + 1 for y += 1, or clone() it first."
+    return f"{lead}. If an optimiser has stepped since then, step after this backward(), or run the forward pass again."

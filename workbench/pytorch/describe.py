@@ -10,7 +10,7 @@ from gradwalk import model
 from gradwalk.engine.node import Node, Variable
 from gradwalk.engine.places import Place
 from gradwalk.model import wording
-from gradwalk.pytorch import causes
+from gradwalk.pytorch import causes, dead_ends
 from gradwalk.pytorch.survey import TorchSurvey
 from gradwalk.pytorch.trace import Trace
 from gradwalk.recorder.describe import frozen
@@ -81,7 +81,7 @@ class Describer:
         if place is None:
             return self._of_plain_constant(node)
         reading, outermost = self.reader.at(place), self.reader.outermost(trace.returned_to or place)
-        if trace.cut in causes.DEAD_ENDS:
+        if trace.cut in dead_ends.KINDS:
             otherwise = "a condition" if trace.event.op == "__bool__" else "a conversion"
             return {"span": reading.span, "expression": causes.spelling(place, otherwise)}
         if parameter := self.survey.names.get(trace):
@@ -115,12 +115,15 @@ class Describer:
         user = self.users[node][0] if self.users[node] else None
         if user is None or user.place is None:
             return {}
-        reading, call = self.reader.at(user.place), self.traces[user].event.within
-        is_layer_input = (
-            call and call.place == user.place and user.inputs[0] is node and not self.traces[user].event.turn
+        reading, event = self.reader.at(user.place), self.traces[user].event
+        # In `layer(x)`, x is the first input of that layer's first op, unless the layer has layers of its own.
+        call = event.within
+        is_layer_input = call and call.place == user.place and not (event.turn or list(call.module.children()))
+        is_aligned = len(user.inputs) == len(reading.operands) and not (event.is_in_library or node.weak)
+        position = user.inputs.index(node)
+        text = (
+            reading.operands[position] if is_aligned or (is_layer_input and reading.operands and not position) else ""
         )
-        is_aligned = len(user.inputs) == len(reading.operands) and not self.traces[user].event.turn and not node.weak
-        text = reading.operands[user.inputs.index(node)] if reading.operands and (is_aligned or is_layer_input) else ""
         is_name = all(part.isidentifier() for part in text.split("."))
         return {"span": reading.span, "name": text if is_name else None}
 
@@ -131,20 +134,28 @@ class Describer:
             cause = "the cause is unknown. " + (
                 f"Not seen: {unseen}" if unseen else "PyTorch's graph differs from the ops that were seen"
             )
-            return {"cause": cause, "advice": causes.CUTS["unknown"].advice}
+            advice = "Try an earlier pass, or a smaller batch." if "let go" in unseen else causes.CUTS["unknown"].advice
+            return {"cause": cause, "advice": advice}
         if trace.event.op == "frozen":
             cause = f"it is frozen, as requires_grad was set to False{wording.located(graph, described)}"
             return {"cause": cause, "advice": causes.FROZEN_ADVICE}
         if described.reason == "constant":
             return {"advice": causes.CONSTANT_ADVICE}
+        if trace in survey.asked_late:
+            cause = f"it asks for one only{wording.located(graph, described)}, after the forward pass has used it"
+            return {"cause": cause, "advice": "Set requires_grad first."}
+        if trace in survey.stood_in_for:
+            advice = "To train it through other values, use torch.func.functional_call."
+            return {"cause": "a deepcopy takes its place, and keeps the gradient for itself", "advice": advice}
         if described.reason == "unused" and trace in survey.idle_layers:
             layer = f"{survey.idle_layers[trace]}{wording.located(graph, described)}"
-            cause = f"the layer {layer} is {'not called in this pass' if survey.start else 'never called'}"
-            return {"cause": cause, "advice": "Call it in forward, or remove it."}
+            advice = "Call it in forward, or remove it. If another pass calls it, all is well."
+            return {"cause": f"the layer {layer} is never called in this pass", "advice": advice}
         if not (trace.cut or node.op.may_be_flat) or not described.reason:
             return {}
         cut = causes.cut_of(trace, described.dtype)
         facts = {
+            "dtype": described.dtype,
             "op": trace.event.op,
             "text": causes.spelling(trace.event.place, trace.event.op),
             "at": wording.located(graph, described),
@@ -154,9 +165,6 @@ class Describer:
         return {"cause": cut.cause and cut.cause.format(**facts), "advice": cut.advice}
 
 
-_UNSPELLED = {"__bool__": "a condition"}
-
-
 def _name_of_leaf(place: Place, turn: int, reading: Reading) -> str | None:
     if reading.unpacked:
         return reading.unpacked[turn % len(reading.unpacked)]
@@ -164,7 +172,7 @@ def _name_of_leaf(place: Place, turn: int, reading: Reading) -> str | None:
         return reading.name.replace(EACH, f"[{turn}]", 1).replace(EACH, "")
     text = causes.spelling(place, "")
     subject, _, rest = text.rpartition(".requires_grad")
-    return subject if rest and subject.isidentifier() else None
+    return subject if rest and subject.replace(".", "").isidentifier() else None
 
 
 def _one_of_several(trace: Trace, reading: Reading) -> str | None:

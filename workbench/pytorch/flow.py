@@ -35,7 +35,9 @@ class Flow:
         self.shares: dict[Event, dict[Trace, list[np.ndarray]]] = {}  # An empty list: it handed back None.
         self.real: dict[Trace, np.ndarray] = {}  # What PyTorch adds to each variable's `.grad`.
         self._last_edges: dict[tuple[Any, Event], list[tuple[int, Trace]]] = {}
-        self._running: Event | None = None
+        self._functions: dict[Any, Event] = {}
+        self.latest: Event | None = None  # The op whose backward step began last.
+        self._running: Event | None = None  # The same, while it is one that may start a backward pass of its own.
         self._explore()
 
     def original(self, trace: Trace) -> Trace:
@@ -44,7 +46,6 @@ class Flow:
 
     def _explore(self) -> None:
         claimed = {function: trace.event for (function, _), trace in self._owners.items()}
-        followed: set[Any] = set()
         waiting, reached = list(self.seeds), set(self.seeds)
         while waiting:
             trace = waiting.pop()
@@ -57,9 +58,9 @@ class Flow:
             functions = [edge[0] for edge in trace.edges if self._owners[edge] is trace]
             while functions:
                 function = functions.pop()
-                if function in followed:
+                if function in self._functions:
                     continue
-                followed.add(function)
+                self._functions[function] = event
                 for index, edge in enumerate(function.next_functions):
                     source = edge[0] and self._known(edge)
                     if source and source.event is not event:
@@ -86,8 +87,8 @@ class Flow:
         with DisableTorchFunction():
             for (function, event), edges in self._last_edges.items():
                 handles.append(function.register_hook(functools.partial(self._handed, event, edges)))
-                if event.touched:
-                    handles.append(function.register_prehook(functools.partial(self._entered, event)))
+            for function, event in self._functions.items():
+                handles.append(function.register_prehook(functools.partial(self._entered, event)))
             tensors = [x for x, _ in self._recorder.variables.items()] if self._wanted is None else self._wanted
             for tensor in {id(x): x for x in tensors if x.requires_grad and x.is_leaf}.values():
                 handles.append(tensor.register_hook(functools.partial(self._arrived, self._recorder.trace_of(tensor))))
@@ -98,7 +99,7 @@ class Flow:
                 handle.remove()
 
     def _entered(self, event: Event, gradients: Any) -> None:
-        self._running = event
+        self.latest, self._running = event, event if event.touched else None
 
     def _handed(self, event: Event, edges: list[tuple[int, Trace]], handed: Sequence[Any], received: Any) -> None:
         self._running = None if self._running is event else self._running

@@ -77,8 +77,8 @@ class Nodes:
         return self._as_in_pytorch(trace, inputs)
 
     def _has_a_past(self, trace: Trace) -> bool:
-        """How the data was prepared outside the model is left out, unless a NaN may have come from there."""
-        if trace.is_dependent or trace.has_frozen or trace.event.within or self._shows_constants:
+        """How the data was prepared is left out, unless a NaN may have come from there."""
+        if trace.is_dependent or trace.has_frozen or self._shows_constants:
             return True
         return self._is_spoiled and not np.isfinite(as_array(trace.value)).all()
 

@@ -24,8 +24,7 @@ _RENAMED = """
     asinh:arcsinh acosh:arccosh atanh:arctanh floordiv:floor_divide fix:trunc sgn:sign special_expit:sigmoid
     gt:greater ge:greater_equal lt:less le:less_equal eq:equal ne:not_equal mm:matmul bmm:matmul rmatmul:matmul
     getitem:index setitem:assign cat:concatenate concat:concatenate amax:max amin:min T:transpose t:transpose
-    mT:transpose to:astype type:astype type_as:astype float:astype double:astype half:astype bfloat16:astype
-    long:astype int:astype short:astype char:astype byte:astype bool:astype
+    mT:transpose
 """
 RENAMED = dict(pair.split(":") for pair in _RENAMED.split())
 REFLECTED = _set("rsub rdiv rpow rmatmul")
@@ -38,6 +37,7 @@ QUESTIONS = _set(
 PROPERTIES = _set("data T mT H mH real imag")
 ESCAPES = _set("item tolist numpy __array__ __float__ __int__ __index__ __bool__ __dlpack__")
 POSITIONS = _set("argmax argmin argsort max min topk sort median nanmedian mode kthvalue cummax cummin")
+CASTS = _set("to type type_as float double half bfloat16 long int short char byte bool cpu cuda")
 COPIES = _set("tensor new_tensor as_tensor asarray")
 FLAT = _set("round floor ceil trunc sign floor_divide bernoulli poisson normal")
 # These read only the shape, dtype or device of their first argument, or of all but their first.
@@ -51,10 +51,9 @@ WORDS = {
     **dict.fromkeys(_set("expand expand_as repeat tile"), "sum over the copies"),
     **dict.fromkeys(_set("index gather index_select narrow select embedding"), "put back where it was read"),
     **dict.fromkeys(_set("chunk split unbind"), "join the parts again"),
+    **dict.fromkeys(("clone", *CASTS), "pass on"),
     "stack": "take its own part",
     "mean": "share equally among the elements",
-    "clone": "pass on",
-    "astype": "pass on",
     "dropout": "0 where it was dropped, scaled up where not",
     "result": "put back among the results",
 }
@@ -85,7 +84,7 @@ def operands(name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any
 
 def takes_numbers(op: str) -> bool:
     """Whether a Python number among its arguments is an operand, and not a setting such as an axis."""
-    return isinstance(PRIMITIVES.get(op), Elementwise) and op not in ("astype", "round")
+    return isinstance(PRIMITIVES.get(op), Elementwise) and op != "round"
 
 
 def engine_op(name: str, inputs: Sequence[Node], value: np.ndarray) -> Op:

@@ -15,15 +15,18 @@ from typing import Any
 
 import torch
 from torch._C import DisableTorchFunction
+from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.overrides import TorchFunctionMode
 
 from gradwalk.engine.node import next_serial
 from gradwalk.engine.places import here, is_library
 from gradwalk.engine.recording import CALLERS
 from gradwalk.pytorch.backward import Backward, Listener
-from gradwalk.pytorch.owners import ModuleFacts, Register
+from gradwalk.pytorch.owners import ModuleFacts, Register, parameters_of
 from gradwalk.pytorch.recorder import Recorder, flattened
 from gradwalk.pytorch.trace import ModuleCall
+
+FAST_MODULES = (torch.nn.TransformerEncoder, torch.nn.TransformerEncoderLayer, torch.nn.MultiheadAttention)
 
 
 class Mode(TorchFunctionMode):
@@ -42,6 +45,7 @@ def install(listener: Listener, seed: int) -> Recorder:
     os.register_at_fork(after_in_child=lambda: setattr(recorder, "is_paused", True))  # A DataLoader's workers.
     _watch_leaves(recorder, register)
     _watch_modules(recorder, register)
+    _watch_optimisers(register)
     _watch_hidden_code(recorder)
     backward = Backward(recorder, register, listener)
     _wrap(torch.autograd, "backward")(backward.backward)
@@ -88,8 +92,7 @@ def _watch_leaves(recorder: Recorder, register: Register) -> None:
     @_wrap(torch.nn.Parameter, "__deepcopy__")
     def copied(original: Callable[..., Any], parameter: Any, memo: Any) -> Any:
         result = recorder.opaque("deepcopy", "", lambda: original(parameter, memo), (), _caller())
-        register.copied.set(parameter, True)
-        register.copied.set(result, True)
+        register.pair(parameter, result)
         return result
 
 
@@ -108,7 +111,14 @@ def _watch_modules(recorder: Recorder, register: Register) -> None:
         facts = register.modules.get(module) or register.modules.set(module, ModuleFacts(call.place))
         facts.last_called = start
         try:
-            result = original(module, *args, **kwargs)
+            run = functools.partial(original, module, *args, **kwargs)
+            if _may_take_fast_path(module, (args, kwargs)):
+                for inner in filter(None, map(register.modules.get, module.modules())):
+                    inner.last_called = start
+                given = args, kwargs, list(module.parameters())
+                result = recorder.opaque(type(module).__name__, "", lambda: _unwatched(run), given, _caller())
+            else:
+                result = run()
         finally:
             thread.call = call.outer
         for trace in filter(None, map(recorder.traces.get, flattened([result]))):
@@ -117,10 +127,34 @@ def _watch_modules(recorder: Recorder, register: Register) -> None:
                 trace.returned_to = trace.returned_to if is_library(_caller()) else call.place
         return result
 
+
+def _may_take_fast_path(module: Any, arguments: Any) -> bool:
+    """PyTorch runs these with fused kernels in inference, unless a mode is watching. Their results would differ."""
+    if not isinstance(module, FAST_MODULES) or module.training:
+        return False
+    tensors = (x for x in flattened([*module.parameters(), arguments]) if isinstance(x, torch.Tensor))
+    return not (torch.is_grad_enabled() and any(x.requires_grad for x in tensors))
+
+
+def _unwatched(run: Callable[[], Any]) -> Any:
+    with DisableTorchFunction():
+        return run()
+
+
+def _watch_optimisers(register: Register) -> None:
     @_wrap(torch.optim.Optimizer, "__init__")
-    def optimising(original: Callable[..., Any], optimiser: Any, /, *args: Any, **kwargs: Any) -> None:
+    def made(original: Callable[..., Any], optimiser: Any, /, *args: Any, **kwargs: Any) -> None:
         original(optimiser, *args, **kwargs)
         register.optimisers.set(optimiser, None)
+
+    def cleared(original: Callable[..., Any], owner: Any, /, *args: Any, **kwargs: Any) -> None:
+        own = set(map(id, owner.parameters())) if isinstance(owner, torch.nn.Module) else parameters_of(owner)
+        register.cleared |= own - register.stepped
+        original(owner, *args, **kwargs)
+
+    _wrap(torch.optim.Optimizer, "zero_grad")(cleared)
+    _wrap(torch.nn.Module, "zero_grad")(cleared)
+    register_optimizer_step_post_hook(lambda optimiser, *_: register.stepped.update(parameters_of(optimiser)))
 
 
 def _watch_hidden_code(recorder: Recorder) -> None:

@@ -24,6 +24,7 @@ TORCH = os.path.dirname(torch.__file__) + os.sep
 CHORES = tuple(
     TORCH + os.path.normpath(x) for x in ("optim", "nn/init.py", "nn/modules/module.py", "nn/utils/clip_grad.py")
 )
+GRADIENTS_OFF = ("no_grad", "inference_mode")
 
 
 class Thread(threading.local):
@@ -55,7 +56,7 @@ class Recorder:
             self.thread.switched_off = here() if _is_called_by_user(caller) else None
         if name == "requires_grad":
             return self._set(lambda *args: func(*args, **kwargs), name, args, caller)
-        if name in ops.QUESTIONS or not self.is_listening(caller):
+        if name in ops.QUESTIONS or not self.is_listening(None if name == "detach" else caller):  # As in state_dict.
             return func(*args, **kwargs)
         if self.thread.touched is not None:
             with DisableTorchFunction():
@@ -113,7 +114,7 @@ class Recorder:
             entry, caller = caller, caller.f_back
         thread.turn = thread.turn + 1 if entry and entry is thread.entry else 0
         thread.entry = entry
-        return Event(op, here(CALLERS), thread.call, thread.turn)
+        return Event(op, here(CALLERS), thread.call, thread.turn, entry is not None)
 
     # Inputs
 
@@ -168,8 +169,8 @@ class Recorder:
             if not _is_leaf(tensor) and not isinstance(tensor, torch.nn.Parameter):
                 self._add(tensor, event, inputs)
             elif not self._is_current(tensor):
-                self.leaf(tensor, event.place)
-                self.dead_end(event, () if event.op == "deepcopy" else inputs, "new_leaf")
+                leaf = self.leaf(tensor, event.place)
+                self.dead_end(event, () if event.op == "deepcopy" else inputs, "new_leaf", leaf)
 
     def _add(self, tensor: Any, event: Event, inputs: tuple[Trace, ...]) -> Trace:
         trace = Trace(event, inputs, tensor.detach(), state=_state(tensor), rank=event.results)
@@ -180,6 +181,7 @@ class Recorder:
             trace.cut, trace.because = _cut(tensor, event), self.thread.switched_off
             trace.inputs += event.touched
         trace.is_dependent = trace.carries or any(x.is_dependent for x in trace.inputs)
+        trace.is_inference = not trace.carries and (trace.cut in GRADIENTS_OFF or any(x.is_inference for x in inputs))
         if trace.is_dependent:
             trace.value, trace.is_copy = _copy(trace.value), True
         return self.traces.set(tensor, self.memory.add(trace))
@@ -189,18 +191,22 @@ class Recorder:
         base = tensor._base
         old, old_base = self.traces.get(tensor), None if base is None else self.traces.get(base)
         whole = old_base or old
-        is_untracked = tensor.requires_grad and not torch.is_grad_enabled()
-        if is_untracked or (whole and any(x.tensor for x in (whole, *whole.inputs[: whole.cut == "data"]))):
-            self.dead_end(event, tuple(x for x in inputs if x is not old), "written")
+        for trace in filter(None, (old, old_base)):
+            trace.overwritten_at = event.place
+        whole = whole.inputs[0] if whole and whole.cut == "data" and whole.inputs and whole.inputs[0].tensor else whole
+        if whole and (whole.tensor or (tensor.requires_grad and not torch.is_grad_enabled())):
+            self.dead_end(event, tuple(x for x in inputs if x is not old), "written", whole)
         elif old_base:
             self._add(base, event, (old_base, *(x for x in inputs if x is not old)))
         else:
             self._add(tensor, event, inputs)
 
-    def dead_end(self, event: Event, inputs: tuple[Trace, ...], cut: str) -> None:
-        """The value goes where we cannot follow. If a variable behind it has no other way, this takes the blame."""
-        if dependent := [x for x in inputs if x.is_dependent]:
-            self.memory.add(Trace(event, tuple(dependent), dependent[0].value, True, is_copy=True, cut=cut))
+    def dead_end(self, event: Event, inputs: tuple[Trace, ...], cut: str, leaf: Trace | None = None) -> None:
+        """The value goes where we cannot follow, or into `leaf`. A variable with no other way may blame this."""
+        if sources := tuple(x for x in inputs if x.is_dependent):
+            end = Trace(event, sources, sources[0].value, True, is_copy=True, cut=cut, related=leaf)
+            end.is_inference = all(x.is_inference for x in sources)
+            self.memory.add(end)
 
     def _set(self, func: Callable[..., Any], attribute: str, args: Sequence[Any], caller: FrameType) -> Any:
         """`t.requires_grad = …`, `t.requires_grad_(…)` and `t.data = …`."""
@@ -212,21 +218,21 @@ class Recorder:
             if not (self.is_listening() and _has_values(tensor)):
                 return result
             if attribute == "data" and old and self.is_listening(caller):
-                self.dead_end(self.event("data", caller), self.inputs(args[1:], False), "written")
+                self.dead_end(self.event("data", caller), self.inputs(args[1:], False), "written", old)
             if attribute == "data" and old and not old.tensor and not old.carries:
                 old.state = (-1, False)
             if tensor.requires_grad != asked:
                 event = self.event("requires_grad", caller)
-                made = old.event.place if old and not old.is_dependent and not asked else None
-                self.leaf(tensor, made or event.place)
-                self.dead_end(event, (old,) if old and not asked else (), "new_leaf")
+                leaf = self.leaf(tensor, event.place)
+                leaf.related = None if asked else old
+                self.dead_end(event, (old,) if old and not asked else (), "new_leaf", leaf)
         return result
 
 
 def _cut(tensor: Any, event: Event) -> str:
     if not _is_float(tensor):
         return "argmax" if event.op in ops.POSITIONS else "int_dtype"
-    if event.op in ("detach", "data"):
+    if event.op in ("detach", "data", "gradient"):
         return event.op
     if not torch.is_grad_enabled():
         return "inference_mode" if torch.is_inference_mode_enabled() else "no_grad"

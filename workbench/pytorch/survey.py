@@ -14,7 +14,7 @@ from torch.autograd.graph import get_gradient_edge
 
 from gradwalk.engine.node import Node, Variable, by_age, next_serial
 from gradwalk.engine.prune import Pruning, Verdict
-from gradwalk.pytorch import causes
+from gradwalk.pytorch import causes, dead_ends
 from gradwalk.pytorch.flow import Flow
 from gradwalk.pytorch.nodes import Nodes
 from gradwalk.pytorch.owners import Owners, Register
@@ -40,10 +40,12 @@ class TorchSurvey:
             gc.collect()  # A model that the script has dropped is not one that it forgot to call.
         self.owners = Owners(register, active, self.start, self.reader)
         self.dropped = {graph.nodes[trace] for trace in leaves if trace.is_variable and _is_dropped(trace)}
-        self.retired = {graph.nodes[trace] for trace in leaves if self._is_retired(trace)}
+        self.retired = {graph.nodes[trace] for trace in leaves if self.output.carries and self._is_retired(trace)}
 
-        idle = self._idle_variables(recorder, flow, active)
+        idle = self._idle_variables(recorder, flow)
         self.idle_layers = {x: layer for x in idle if (layer := self.owners.idle_layers.get(id(x.held)))}
+        self.asked_late = {x for x in idle if x.related in graph.nodes}
+        self.stood_in_for = {x for x in self.idle_layers if self.owners.has_stand_in(x.held)}
         bystanders = graph.add([*idle, *self._bystanders(recorder.memory.of_this_pass(), idle)])
         self.names = {x: self.owners.names.get(id(x.held)) for x in graph.nodes if x.tensor}
         self.output.serial = next_serial()  # The loss comes last, as in every walk.
@@ -59,12 +61,13 @@ class TorchSurvey:
         node = self.graph.nodes[leaf]
         if node in self.dropped:
             return leaf.serial < self.start
-        return self.to_loss[node].reason == "detached" and self.owners.is_left_out(leaf.held)
+        is_detached = self.to_loss[node].reason == "detached"
+        return self.owners.is_left_out(leaf.held) or (is_detached and self.owners.sits_this_pass_out(leaf.held))
 
-    def _idle_variables(self, recorder: Recorder, flow: Flow, active: set[int]) -> list[Trace]:
+    def _idle_variables(self, recorder: Recorder, flow: Flow) -> list[Trace]:
         if flow.chosen is not None:
             return sorted(flow.chosen.difference(self.graph.nodes), key=by_age)
-        others = [trace for tensor, trace in recorder.variables.items() if id(tensor) not in active]
+        others = [trace for _, trace in recorder.variables.items() if trace not in self.graph.nodes]
         asking = [trace for trace in others if not _is_dropped(trace) and trace.held.requires_grad]
         return [trace for trace in asking if trace in flow.real or self.owners.belongs_here(trace.held)]
 
@@ -75,13 +78,19 @@ class TorchSurvey:
         for trace in traces:
             if not after_loss.isdisjoint(trace.inputs):
                 after_loss.add(trace)
-            elif causes.is_silent(trace):
+            elif trace.cut in dead_ends.KINDS and not self._may_feed(trace, onward):
+                continue
+            elif dead_ends.is_silent(trace):
                 found.append(trace)
             elif not onward.isdisjoint((*trace.inputs, *trace.event.touched)):
                 onward.add(trace)
                 found.append(trace)
-        ends = [trace for trace in found if trace.cut in causes.DEAD_ENDS]
-        return [*found[-MOST_BYSTANDERS:], *ends[-MOST_BYSTANDERS:]]
+        shown = [trace for trace in found if not trace.is_inference][-MOST_BYSTANDERS:]
+        return [*shown, *[trace for trace in found if trace.cut in dead_ends.KINDS][-MOST_BYSTANDERS:]]
+
+    def _may_feed(self, end: Trace, onward: set[Trace]) -> bool:
+        matters = end.event.op == "__float__" or not onward.isdisjoint(end.inputs)
+        return matters and dead_ends.may_feed(end, self.graph.nodes)
 
     def _hold_against_pytorch(self, flow: Flow) -> None:
         graph = self.graph
@@ -99,9 +108,9 @@ class TorchSurvey:
                 self.verdicts[node], graph.gradients[node] = Verdict(None), flow.real[trace]
             elif verdict.reason == "zero_tangent" and not has_gradient:
                 self._doubt(node, self.unseen)
-            elif verdict.reason == "unused" and self.unseen:
+            elif verdict.reason == "unused" and self.unseen and trace not in self.asked_late:
                 inside = [x for x in graph.traces.values() if trace in x.event.touched]
-                if inside or trace not in self.idle_layers:
+                if inside or trace not in self.idle_layers or id(trace.held) in self.owners.once_called:
                     self._doubt(node, causes.unseen(inside) or self.unseen)
 
     def _after_cut(self, node: Node) -> Verdict:

@@ -11,11 +11,11 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 import torch
 
-from gradwalk.engine.node import next_serial
+from gradwalk.engine.node import by_age, next_serial
 from gradwalk.engine.places import Place
 from gradwalk.engine.tape import MOST_NODES
 
-MOST_BYTES = 2 * 10**9
+MOST_BYTES, MOST_BYTES_OF_INFERENCE = 2 * 10**9, 200 * 10**6
 LARGEST_MADE_DENSE = 2**24
 
 Edge: TypeAlias = tuple[Any, int]  # A node of PyTorch's own graph, and which of its results is meant.
@@ -36,6 +36,7 @@ class Event:
     place: Place | None = None
     within: ModuleCall | None = None
     turn: int = 0  # How many ops the same call into a library made before it.
+    is_in_library: bool = False  # The user called something else, which called this.
     unseen: str = ""  # If we cannot look inside it, what it is.
     touched: tuple[Trace, ...] = ()  # The variables that were used in there.
     is_flat: bool = False  # Its derivative is a symbolic zero.
@@ -55,6 +56,10 @@ class Trace:
     state: tuple[int, bool] = (0, False)  # The tensor's version and requires_grad, which tell when it has moved on.
     is_copy: bool = False
     has_frozen: bool = False  # Computed from a frozen parameter.
+    is_inference: bool = False  # Computed with gradients off, or from something that was.
+    is_forgotten: bool = False  # It has let go of its inputs.
+    related: Trace | None = None  # For a dead end, the leaf that got the value. For a leaf, what it was before.
+    overwritten_at: Place | None = None
     is_stand_in: bool = False  # No tensor of the script, but a cut on the way into an op.
     rank: int = 0  # Which of its event's results it is or, for a variable, how many its line made before it.
     cut: str = ""  # A key of causes.CUTS, if the gradient stops here.
@@ -63,6 +68,10 @@ class Trace:
     result_of: ModuleCall | None = None  # The innermost module that returned it...
     returned_to: Place | None = None  # ...and the outermost line of the user's that it was returned to.
     serial: int = dataclasses.field(default_factory=next_serial)
+
+    def forget(self) -> None:
+        self.is_forgotten |= bool(self.inputs)
+        self.inputs = ()
 
     @property
     def held(self) -> Any:
@@ -93,43 +102,53 @@ class ByIdentity(Generic[Item]):
         return ((key, item) for reference, item in list(self._items.values()) if (key := reference()) is not None)
 
 
+class _Queue(collections.deque[Trace]):
+    """Traces, oldest first, with the size of their values."""
+
+    bytes = 0
+
+    def add(self, trace: Trace) -> None:
+        self.append(trace)
+        self.bytes += _size(trace)
+
+    def take(self) -> Trace:
+        self.bytes -= _size(self[0])
+        return self.popleft()
+
+
 class Memory:
     """Holds the traces of this pass and the one before. Older ones let go of their inputs, so memory stays flat."""
 
     def __init__(self) -> None:
         self.start = 0  # The serial number at which this pass began.
-        self.has_overflowed = False  # Whether part of this pass had to be let go.
-        self._recent: collections.deque[Trace] = collections.deque()
-        self._bytes = 0
+        self.has_overflowed = False  # Whether something that might have taken the blame in this pass was let go.
+        self._training, self._inference = _Queue(), _Queue()  # A long validation must not push out the rest.
         self._carriers: weakref.WeakSet[Trace] = weakref.WeakSet()  # These last as long as PyTorch's graph does.
 
     def add(self, trace: Trace) -> Trace:
-        self._recent.append(trace)
-        self._bytes += _size(trace)
+        queue, most = (self._inference, MOST_BYTES_OF_INFERENCE) if trace.is_inference else (self._training, MOST_BYTES)
+        queue.add(trace)
         if trace.edges:
             self._carriers.add(trace)
-        while self._bytes > MOST_BYTES or len(self._recent) > MOST_NODES:
-            oldest = self._drop_oldest()
+        while len(queue) > 1 and (queue.bytes > most or len(queue) > MOST_NODES):
+            oldest = queue.take()
             if not oldest.edges:
-                self.has_overflowed |= oldest.is_dependent and oldest.serial > self.start
-                oldest.inputs = ()
+                self.has_overflowed |= oldest.is_dependent and not oldest.is_inference and oldest.serial > self.start
+                oldest.forget()
         return trace
-
-    def _drop_oldest(self) -> Trace:
-        self._bytes -= _size(self._recent[0])
-        return self._recent.popleft()
 
     def end_pass(self) -> None:
         """A GAN's second pass goes back through what was computed before its first, so one pass more is kept."""
-        while self._recent and self._recent[0].serial < self.start:
-            self._drop_oldest().inputs = ()
+        for queue in self._training, self._inference:
+            while queue and queue[0].serial < self.start:
+                queue.take().forget()
         for trace in [trace for trace in self._carriers if trace.serial < self.start]:
-            trace.inputs = ()
+            trace.forget()
             self._carriers.discard(trace)
         self.start, self.has_overflowed = next_serial(), False
 
     def of_this_pass(self) -> list[Trace]:
-        return [trace for trace in list(self._recent) if trace.serial > self.start]
+        return sorted((x for x in [*self._training, *self._inference] if x.serial > self.start), key=by_age)
 
     def carriers(self) -> list[Trace]:
         return list(self._carriers)

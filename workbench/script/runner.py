@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradwalk import pytorch
 from gradwalk.engine import scope
 from gradwalk.engine.backends.program import planner
 from gradwalk.engine.errors import GradientWarning, at_line
@@ -57,6 +58,10 @@ class Runner:
             execute(self.source)
         except Stop:
             return
+        except Exception as error:
+            if not self.latest:
+                raise
+            print(describe_failure(error), file=sys.stderr)  # The last pass may well show why the script failed.
         except SystemExit as exit:
             if exit.code not in (0, None) and not self.reply.exists():
                 raise SourceError(f"{self.name} exited early: {exit.code}") from None
@@ -146,11 +151,10 @@ def _is_spoiled(query: Query) -> bool:
 
 
 def _show_at_users_line(message: Any, category: Any, filename: str, lineno: int, *rest: Any, **more: Any) -> None:
-    """NumPy blames a division by zero on its caller, which is the engine."""
+    """NumPy and PyTorch blame a warning on their caller, which is gradwalk."""
+    is_misplaced = category is RuntimeWarning or os.path.dirname(filename) == os.path.dirname(pytorch.__file__)
     text = at_line(f"{category.__name__}: {message}", here()) + "\n"
-    sys.stderr.write(
-        text if category is RuntimeWarning else warnings.formatwarning(message, category, filename, lineno)
-    )
+    sys.stderr.write(text if is_misplaced else warnings.formatwarning(message, category, filename, lineno))
 
 
 def main(request: str, reply: str) -> None:

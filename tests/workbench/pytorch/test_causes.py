@@ -125,7 +125,7 @@ def test_a_layer_that_is_never_called(script):
         ("second.0.weight", train.marked),
         ("second.0.bias", train.marked),
     ]
-    assert "the layer second (Sequential) on line 6 is never called" in walk.findings[0].message
+    assert "the layer second (Sequential) on line 6 is never called in this pass" in walk.findings[0].message
 
 
 def test_a_result_that_is_dropped_is_not_taken_for_an_idle_layer(script):
@@ -277,3 +277,119 @@ def test_ops_that_were_hidden_from_the_recorder_make_an_unused_variable_unknown(
     assert walk.find("w").reason == "unknown" and "Not seen: the code that made the tensor used on line 5" in walk.why(
         "w"
     )
+
+
+UNUSED = "model = nn.Linear(2, 1)\nscale = torch.ones(1, requires_grad=True)\nx = torch.ones(2)\n{}\n"
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "print('scale', scale.item())",
+        "text = f'{scale.item():.2f} {math.exp(scale)}'",
+        "with torch.no_grad(): score = (model(x) * scale).item()",
+        "average = nn.Parameter(torch.ones(1), requires_grad=False); average.data.copy_(scale)",
+    ],
+)
+def test_logging_and_validation_take_no_blame(script, aside):
+    walk = script(UNUSED.format(aside) + "(0.5 * model(x)).backward()").walk()
+    assert walk.find("scale").reason == "unused" and [x.kind for x in walk.findings] == ["no_gradient"]
+
+
+def test_the_conversion_that_feeds_the_loss_is_blamed_and_not_a_later_one(script):
+    train = script("""
+        w = torch.ones(2, requires_grad=True)
+        loss = torch.tensor((w * w).sum().item(), requires_grad=True)  # here
+        first = w[0].item()
+        loss.backward()
+    """)
+    assert {finding.line for finding in train.walk().findings} == {train.marked}
+
+
+@pytest.mark.parametrize(
+    "body, call, words",
+    [
+        ("loss = sum(x.sum() for x in model.state_dict().values())  # here", 1, "state_dict() on line 3 detaches"),
+        (
+            "torch.set_grad_enabled(False)\nloss = model(torch.ones(2))  # here",
+            1,
+            "set_grad_enabled(False) from line 3",
+        ),
+        (
+            "x = torch.ones(2, requires_grad=True)\n(g,) = torch.autograd.grad(model(x), x)  # here\nloss = g.norm()",
+            2,
+            "Pass create_graph=True",
+        ),
+        (
+            "import copy; fast = copy.deepcopy(model); optimiser = torch.optim.SGD([*model.parameters()])\n"
+            "loss = fast(torch.ones(2))",
+            1,
+            "a deepcopy takes its place",
+        ),
+        (
+            "features, w = model(torch.ones(2)).detach(), torch.ones(1, requires_grad=True)\n"
+            "for _ in range(3): (features * w).backward()\nloss = features * w",
+            4,
+            "unknown. Not seen: what came before the detach on line 3",
+        ),
+    ],
+)
+def test_a_layer_that_was_used_is_not_said_to_be_idle(script, body, call, words):
+    train = script(f"model = nn.Linear(2, 1, bias=False)\n{body}\nloss.backward()")
+    finding = train.walk(call=call).findings[-1]
+    assert words in finding.message and finding.line == (train.marked or 2)
+
+
+def test_asking_for_a_gradient_after_the_forward_pass(script):
+    train = script("x = torch.ones(2)\nloss = nn.Linear(2, 1)(x)\nx.requires_grad = True  # here\nloss.backward()")
+    (finding,) = train.walk().findings
+    assert finding.line == train.marked and finding.message.startswith("x gets no gradient: it asks for one only")
+
+
+def test_a_gans_detach_is_reported_only_in_the_pass_that_should_train_the_maker(script):
+    train = script("""
+        maker, judge = nn.Linear(2, 2), nn.Linear(2, 1)
+        for_maker, for_judge = (torch.optim.SGD(net.parameters()) for net in (maker, judge))
+        fake = maker(torch.randn(4, 2)).detach()  # here
+        for optimiser in for_judge, for_maker:
+            optimiser.zero_grad()
+            judge(fake).mean().backward()
+            optimiser.step()
+    """)
+    assert train.walk().findings == ()
+    assert [finding.line for finding in train.walk(call=2).findings] == [train.marked] * 2
+
+
+def test_the_last_pass_is_shown_though_the_script_fails_after_it(script):
+    train = script("""
+        w = torch.ones(2, requires_grad=True)
+        for _ in range(3):
+            (w * w).sum().backward()
+            w = w - 0.1 * w.grad  # here
+    """)
+    assert [(x.kind, x.line) for x in train.walk(call="last").findings] == [("rebound", train.marked)]
+
+
+def test_a_pass_that_raises_always_has_a_finding(script):
+    train = script("""
+        weights = [torch.ones(2, requires_grad=True)]
+        for _ in range(2):
+            weights[0].sum().backward()
+            with torch.no_grad():
+                weights = [w - w.grad for w in weights]  # here
+    """)
+    assert [x.line for x in train.walk(call=2).findings] == [train.marked]
+
+
+@pytest.mark.parametrize(
+    "loss, words",
+    [
+        ("F.softmax(w[:, None], 1).square().sum()", "over an axis of length 1"),
+        ("w.masked_fill(w > 0, -math.inf).softmax(0)[0]", "no row is masked whole"),
+        ("w[w > 5].mean()", "Check that it is not empty"),
+        ("w[:1].std()", "at least two elements"),
+    ],
+)
+def test_the_advice_fits_the_op(script, loss, words):
+    walk = script(f"w = torch.tensor([1.0, 2.0], requires_grad=True)\n{loss}.backward()").walk()
+    assert words in walk.findings[0].message

@@ -98,6 +98,22 @@ with torch.no_grad():
     target = teacher(x)
 loss = F.mse_loss(model(x), target)
 """,
+    "pseudo labels": LINEAR
+    + "teacher, optimiser = nn.Linear(6, 6), torch.optim.SGD(model.parameters())\n"
+    + "loss = F.cross_entropy(model(x), teacher(x).argmax(1))",
+    "fused inference": LINEAR
+    + """
+encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(6, 2, 8, batch_first=True), 1).eval().requires_grad_(False)
+padding = torch.tensor([[False, False, False], [False, True, True]])
+loss = model(encoder(torch.randn(2, 3, 6), src_key_padding_mask=padding)).square().sum()
+""",
+    "bias of the keys": """
+        model = nn.ModuleList(nn.Linear(32, 32) for _ in range(4))
+        for layer in model:
+            nn.init.normal_(layer.weight, std=0.02)
+        q, k, v = (layer(torch.randn(9, 32)) for layer in model[:3])
+        loss = model[3]((q @ k.T / 8).softmax(-1) @ v)[0, 0] / 8
+    """,
     "evaluated first": LINEAR
     + "with torch.no_grad():\n    print(model(x).sum().item())\nloss = model(x).square().sum()",
 }

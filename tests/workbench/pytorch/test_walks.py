@@ -111,7 +111,24 @@ def test_until_nan_finds_step_400_in_flat_memory(script, tmp_path):
 def test_a_failure_of_the_script_is_its_own(script):
     with pytest.raises(SourceError, match="modified by an inplace operation") as failure:
         script("x = torch.ones(2, requires_grad=True)\ny = x.exp()\ny += 1\ny.sum().backward()").walk()
+    assert "of exp (train.py, line 3) needs a value as it was going forward, but train.py, line 4" in str(failure.value)
     assert 'train.py", line 5' in str(failure.value) and "recorder" not in str(failure.value)
+
+
+def test_a_long_validation_is_not_kept(script, tmp_path):
+    """Its 2,000 batches make 2 GB of activations, chained together by the running total."""
+    script(f"""
+        import pathlib, resource
+        model, x, total = nn.Sequential(nn.Linear(2, 256), nn.ReLU()), torch.randn(512, 2), 0
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        with torch.no_grad():
+            for batch in range(2000):
+                total = total + model(x).mean()
+        growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+        pathlib.Path({str(tmp_path / "kilobytes")!r}).write_text(str(growth))
+        model(x).sum().backward()
+    """).walk()
+    assert int((tmp_path / "kilobytes").read_text()) < 700_000
 
 
 def test_a_saved_model_holds_nothing_of_ours(script, tmp_path):

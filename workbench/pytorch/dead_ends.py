@@ -1,0 +1,57 @@
+"""After `.item()` a value is out of our sight. Judge whether it may have come back into the loss."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from gradwalk.engine.escapes import AS_NUMBER, Escape
+from gradwalk.engine.syntax import source_file
+from gradwalk.pytorch import ops
+from gradwalk.pytorch.trace import Trace, as_array
+
+KINDS = ("escape", "new_leaf", "written")
+LOGGING = re.compile(r"(^|[._])(print|log|info|debug|warning|write|scalars?|postfix|description|plot)$")
+
+
+def may_feed(end: Trace, graph: Collection[Trace]) -> bool:
+    """Whether this dead end could be why a variable is missing from `graph`, the traces behind the loss."""
+    if end.related:
+        return end.related in graph
+    if _is_logged(end):
+        return False
+    later = [trace for trace in graph if trace.serial > end.serial]
+    if end.event.op in ("__bool__", "__index__"):
+        return bool(later) and not end.is_inference
+    ways_in = [x for x in later if x.event.op in ("constant", "variable", *ops.COPIES) or not x.inputs]
+    if end.is_inference:  # Nearly always a validation score, so only the very same number counts.
+        return any(np.array_equal(as_array(x.value), as_array(end.value)) for x in ways_in)
+    return bool(ways_in)
+
+
+def is_silent(trace: Trace) -> bool:
+    """Whether a number was taken from a tensor without the user writing a conversion, as `math.sin` takes it."""
+    if trace.event.op != "__float__" or not trace.inputs or not trace.inputs[0].carries or not trace.event.place:
+        return False
+    return not _is_logged(trace) and Escape(trace.event.place, AS_NUMBER, True, ()).is_silent
+
+
+def _is_logged(end: Trace) -> bool:
+    """Whether it stands in a format string, or in a statement such as `print(…)`."""
+    place = end.event.place
+    assert place
+    source = source_file(place.file)
+    syntax: ast.AST | None = source.find(place)
+    while isinstance(syntax, ast.expr | ast.keyword | ast.comprehension):
+        if isinstance(syntax, ast.JoinedStr) or (isinstance(syntax, ast.BinOp) and _is_text(syntax.left)):
+            return True
+        syntax = source.parents.get(syntax)
+    call = syntax.value if isinstance(syntax, ast.Expr) else None
+    return isinstance(call, ast.Call) and bool(LOGGING.search(ast.unparse(call.func)))
+
+
+def _is_text(syntax: ast.expr) -> bool:
+    return isinstance(syntax, ast.Constant) and isinstance(syntax.value, str)

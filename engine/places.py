@@ -47,19 +47,19 @@ def here(callers: int = 0, skip: int = 1) -> Place:
     while is_library(frame) and frame.f_back is not None:
         frame = frame.f_back
     if callers:
-        return _place(frame, callers)
+        return place_of(frame, callers)
     key = id(frame.f_code), frame.f_lasti  # The place holds on to the code, so its id is not used again.
     place = _known_places.get(key)
     if place is None:
         if len(_known_places) > MOST_KNOWN:
             _known_places.clear()
-        place = _known_places[key] = _place(frame, 0)
+        place = _known_places[key] = place_of(frame, 0)
     return place
 
 
-def _place(frame: FrameType, callers: int) -> Place:
+def place_of(frame: FrameType, callers: int) -> Place:
     outer = frame.f_back if callers else None
-    caller = None if outer is None or is_library(outer) else _place(outer, callers - 1)
+    caller = None if outer is None or is_library(outer) else place_of(outer, callers - 1)
     return Place(frame.f_code.co_filename, frame.f_code, frame.f_lasti, caller)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import html
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -24,6 +25,14 @@ class Size(NamedTuple):
     height: float
 
 
+class _Wrapper(textwrap.TextWrapper):
+    """Breaks at spaces and, in a name that is too long for a line such as `layers.0.linear1.weight`, after a dot."""
+
+    def _split(self, text: str) -> list[str]:
+        words = re.findall(r" +|[^ ]+", text)
+        return [part for x in words for part in (re.findall(r"[^.]*\.|[^.]+", x) if len(x) > self.width else [x])]
+
+
 class Line(NamedTuple):
     text: str
     size: int = 15
@@ -32,7 +41,7 @@ class Line(NamedTuple):
 
     def wrapped(self, columns: int, most: int = 4) -> list[Line]:
         """This line as up to `most` lines of `columns` characters."""
-        rows = textwrap.wrap(printable(self.text), columns, max_lines=most, placeholder=" …", break_on_hyphens=False)
+        rows = _Wrapper(columns, max_lines=most, placeholder=" …").wrap(printable(self.text))
         return [self._replace(text=row) for row in rows]
 
     def balanced(self, columns: int, most: int = 4) -> list[Line]:

@@ -17,9 +17,10 @@ from torch._C import DisableTorchFunction
 from gradwalk.pytorch import causes
 from gradwalk.pytorch.flow import Flow
 from gradwalk.pytorch.owners import Register
-from gradwalk.pytorch.recorder import Recorder, flattened
+from gradwalk.pytorch.recorder import Recorder
 from gradwalk.pytorch.survey import TorchSurvey
-from gradwalk.pytorch.trace import Trace, as_array
+from gradwalk.pytorch.tensors import as_array, flattened
+from gradwalk.pytorch.trace import Trace
 
 
 class Listener(Protocol):

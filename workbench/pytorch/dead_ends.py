@@ -11,7 +11,8 @@ import numpy as np
 from gradwalk.engine.escapes import AS_NUMBER, Escape
 from gradwalk.engine.syntax import source_file
 from gradwalk.pytorch import ops
-from gradwalk.pytorch.trace import Trace, as_array
+from gradwalk.pytorch.tensors import as_array
+from gradwalk.pytorch.trace import Trace
 
 KINDS = ("escape", "new_leaf", "written")
 LOGGING = re.compile(r"(^|[._])(print|log|info|debug|warning|write|scalars?|postfix|description|plot)$")

@@ -17,7 +17,8 @@ from torch._C import DisableTorchFunction
 from gradwalk.engine.node import ancestors, by_age
 from gradwalk.engine.tape import refuse_too_many
 from gradwalk.pytorch.recorder import Recorder
-from gradwalk.pytorch.trace import Edge, Event, Trace, as_array
+from gradwalk.pytorch.tensors import as_array
+from gradwalk.pytorch.trace import Edge, Event, Trace
 
 
 class Flow:

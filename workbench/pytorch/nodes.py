@@ -12,7 +12,8 @@ from gradwalk.engine.op import CONSTANT, VARIABLE
 from gradwalk.engine.tape import refuse_too_many
 from gradwalk.pytorch import causes, ops
 from gradwalk.pytorch.flow import Flow
-from gradwalk.pytorch.trace import Event, Trace, as_array
+from gradwalk.pytorch.tensors import as_array
+from gradwalk.pytorch.trace import Event, Trace
 
 
 class Nodes:

@@ -23,8 +23,8 @@ from gradwalk.engine.places import here, is_library
 from gradwalk.engine.recording import CALLERS
 from gradwalk.pytorch.backward import Backward, Listener
 from gradwalk.pytorch.owners import ModuleFacts, Register, parameters_of
-from gradwalk.pytorch.recorder import Recorder, flattened
-from gradwalk.pytorch.trace import ModuleCall
+from gradwalk.pytorch.recorder import Recorder
+from gradwalk.pytorch.tensors import flattened
 
 FAST_MODULES = (torch.nn.TransformerEncoder, torch.nn.TransformerEncoderLayer, torch.nn.MultiheadAttention)
 
@@ -83,7 +83,7 @@ def _watch_leaves(recorder: Recorder, register: Register) -> None:
             with DisableTorchFunction():
                 is_copy = caller.f_code.co_name == "__deepcopy__"
                 inputs = () if is_copy else recorder.inputs([args, kwargs], False)
-                recorder.results(recorder.event(cls.__name__, caller), inputs, [result])
+                recorder.results(recorder.stack.event(cls.__name__, caller), inputs, [result])
         return result
 
     _wrap(torch.nn.Parameter, "__new__")(made)
@@ -106,25 +106,20 @@ def _watch_modules(recorder: Recorder, register: Register) -> None:
 
     @_wrap(torch.nn.Module, "__call__")
     def called(original: Callable[..., Any], module: Any, /, *args: Any, **kwargs: Any) -> Any:
-        thread, start = recorder.thread, next_serial()
-        call = thread.call = ModuleCall(module, here(CALLERS), thread.call)
-        facts = register.modules.get(module) or register.modules.set(module, ModuleFacts(call.place))
+        start, caller = next_serial(), _caller()
+        facts = register.modules.get(module) or register.modules.set(module, ModuleFacts(here(CALLERS)))
         facts.last_called = start
-        try:
-            run = functools.partial(original, module, *args, **kwargs)
-            if _may_take_fast_path(module, (args, kwargs)):
-                for inner in filter(None, map(register.modules.get, module.modules())):
-                    inner.last_called = start
-                given = args, kwargs, list(module.parameters())
-                result = recorder.opaque(type(module).__name__, "", lambda: _unwatched(run), given, _caller())
-            else:
-                result = run()
-        finally:
-            thread.call = call.outer
+        run = functools.partial(original, module, *args, **kwargs)
+        if _may_take_fast_path(module, (args, kwargs)):
+            for inner in filter(None, map(register.modules.get, module.modules())):
+                inner.last_called = start
+            given, unwatched = (args, kwargs, list(module.parameters())), functools.partial(_unwatched, run)
+            run = functools.partial(recorder.opaque, type(module).__name__, "", unwatched, given, caller)
+        result, call = recorder.stack.inside(module, sys._getframe(), run)
         for trace in filter(None, map(recorder.traces.get, flattened([result]))):
             if trace.serial > start:
                 trace.result_of = trace.result_of or call
-                trace.returned_to = trace.returned_to if is_library(_caller()) else call.place
+                trace.returned_to = trace.returned_to if is_library(caller) else call.place
         return result
 
 
@@ -165,7 +160,7 @@ def _watch_hidden_code(recorder: Recorder) -> None:
         return recorder.opaque(cls.__name__, what, run, (args, kwargs), _caller())
 
     def scripted(original: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        call, run = recorder.thread.call, functools.partial(original, function, *args, **kwargs)
+        call, run = recorder.stack.call, functools.partial(original, function, *args, **kwargs)
         module = call.module if call and isinstance(call.module, torch.jit.ScriptModule) else None
         name, held = (function.name, []) if module is None else (module.original_name, list(module.parameters()))
         return recorder.opaque(name, "TorchScript", run, (args, kwargs, held), _caller())

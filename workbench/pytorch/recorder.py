@@ -7,17 +7,19 @@ import dataclasses
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
 from typing import Any
 
 import torch
 from torch._C import DisableTorchFunction
 
-from gradwalk.engine.places import Place, here, is_library
+from gradwalk.engine.places import Place, here
 from gradwalk.engine.recording import CALLERS
 from gradwalk.pytorch import ops
-from gradwalk.pytorch.trace import ByIdentity, Event, Memory, ModuleCall, Trace
+from gradwalk.pytorch.stack import Stack, switch_of_user
+from gradwalk.pytorch.tensors import edge_of_base, flattened, has_values, is_float, is_leaf, on_host, state
+from gradwalk.pytorch.trace import ByIdentity, Event, Memory, Trace
 
 TORCH = os.path.dirname(torch.__file__) + os.sep
 # What these do to parameters is housekeeping, and no part of a forward pass.
@@ -28,16 +30,13 @@ GRADIENTS_OFF = ("no_grad", "inference_mode")
 
 
 class Thread(threading.local):
-    call: ModuleCall | None = None
     touched: list[Trace] | None = None  # Inside something that counts as one op, the variables that it uses.
     switched_off: Place | None = None  # Where gradients were last disabled, if the user's code did that.
-    entry: FrameType | None = None  # The library function that the user called, and how many ops it has made.
-    turn = 0
 
 
 class Recorder:
     def __init__(self) -> None:
-        self.memory, self.thread = Memory(), Thread()
+        self.memory, self.stack, self.thread = Memory(), Stack(), Thread()
         self.is_paused = False
         self.traces: ByIdentity[Trace] = ByIdentity()  # The latest of each tensor.
         self.variables: ByIdentity[Trace] = ByIdentity()  # This one outlives freezing and thawing.
@@ -50,17 +49,18 @@ class Recorder:
             return self._set(func, func.__self__.__name__, args, caller)  # type: ignore[attr-defined]
         if name == "__get__":
             name = getattr(func.__self__, "__name__", "")  # type: ignore[attr-defined]
-            name = name if name in ops.PROPERTIES else "size"
+            if name not in ops.PROPERTIES:
+                return func(*args, **kwargs)
         name = ops.plain_name(name)
         if name == "set_grad_enabled" and not args[0] and torch.is_grad_enabled():
-            self.thread.switched_off = here() if _is_called_by_user(caller) else None
+            self.thread.switched_off = switch_of_user(caller)
         if name == "requires_grad":
             return self._set(lambda *args: func(*args, **kwargs), name, args, caller)
         if name in ops.QUESTIONS or not self.is_listening(None if name == "detach" else caller):  # As in state_dict.
             return func(*args, **kwargs)
         if self.thread.touched is not None:
             with DisableTorchFunction():
-                leaves = [x for x in flattened([args, kwargs]) if isinstance(x, torch.Tensor) and _is_leaf(x)]
+                leaves = [x for x in flattened([args, kwargs]) if isinstance(x, torch.Tensor) and is_leaf(x)]
                 self.thread.touched += map(self.trace_of, leaves)
             return func(*args, **kwargs)
         return self._record(name, func, args, kwargs, caller)
@@ -78,14 +78,14 @@ class Recorder:
         target = kwargs.get("out", args[0] if args else None)
         with DisableTorchFunction():
             inputs = self.inputs(ops.operands(name, args, kwargs), ops.takes_numbers(op))
-            before = _state(target) if isinstance(target, torch.Tensor) else None
+            before = state(target) if isinstance(target, torch.Tensor) else None
         result = func(*args, **kwargs)
         with DisableTorchFunction():
-            event = self.event(op, caller)
+            event = self.stack.event(op, caller)
             event.is_flat = op in ops.FLAT or kwargs.get("rounding_mode") is not None
             if name in ops.ESCAPES:
                 self.dead_end(event, inputs, "escape")
-            elif before is not None and before != _state(target):
+            elif before is not None and before != state(target):
                 self._written(target, event, inputs)
             else:
                 self.results(event, inputs, [x for x in flattened([result]) if x is not target])
@@ -103,18 +103,10 @@ class Recorder:
         finally:
             self.thread.touched = None
         with DisableTorchFunction():
-            event = self.event(op, caller)
+            event = self.stack.event(op, caller)
             event.unseen, event.touched = what, tuple(x for x in dict.fromkeys(touched) if x not in inputs)
             self.results(event, inputs, [x for x in flattened([result]) if not self._is_current(x)])
         return result
-
-    def event(self, op: str, caller: FrameType) -> Event:
-        entry, thread = None, self.thread
-        while is_library(caller) and caller.f_back:
-            entry, caller = caller, caller.f_back
-        thread.turn = thread.turn + 1 if entry and entry is thread.entry else 0
-        thread.entry = entry
-        return Event(op, here(CALLERS), thread.call, thread.turn, entry is not None)
 
     # Inputs
 
@@ -122,30 +114,29 @@ class Recorder:
         found = [
             self.trace_of(x) if isinstance(x, torch.Tensor) else Trace(Event("constant"), (), x, is_copy=True)
             for x in flattened(arguments)
-            if _has_values(x) or (takes_numbers and type(x) in (int, float))
+            if has_values(x) or (takes_numbers and type(x) in (int, float))
         ]
-        if any(trace.is_dependent for trace in found):
-            for trace in found:
-                if not (trace.is_copy or trace.tensor):
-                    trace.value, trace.is_copy = _copy(trace.value), True
+        for trace in found:
+            if not (trace.is_copy or trace.tensor) and any(x.is_dependent for x in found):
+                trace.value, trace.is_copy = on_host(trace.value), True
         return tuple(found)
 
     def trace_of(self, tensor: Any) -> Trace:
         trace = self.traces.get(tensor)
-        if trace and (trace.state[1] == tensor.requires_grad if trace.tensor else trace.state == _state(tensor)):
+        if trace and (trace.state[1] == tensor.requires_grad if trace.tensor else trace.state == state(tensor)):
             return trace
-        if _is_leaf(tensor) or isinstance(tensor, torch.nn.Parameter):
+        if is_leaf(tensor) or isinstance(tensor, torch.nn.Parameter):
             return self.leaf(tensor, here(CALLERS))
         if trace and tensor._base is not None:  # A view of something that has been written to since.
             event = dataclasses.replace(trace.event, op="view")
             return self._add(tensor, event, self.inputs([tensor._base], False))
         if tensor.grad_fn is not None:
-            return self._add(tensor, Event("unseen", here(CALLERS), self.thread.call, unseen="elsewhere"), ())
-        return self.traces.set(tensor, Trace(Event("constant"), (), tensor.detach(), state=_state(tensor)))
+            return self._add(tensor, Event("unseen", here(CALLERS), self.stack.call, unseen="elsewhere"), ())
+        return self.traces.set(tensor, Trace(Event("constant"), (), tensor.detach(), state=state(tensor)))
 
     def _is_current(self, tensor: Any) -> bool:
         trace = self.traces.get(tensor)
-        return trace is not None and (trace.tensor is not None or trace.state == _state(tensor))
+        return trace is not None and (trace.tensor is not None or trace.state == state(tensor))
 
     def leaf(self, tensor: Any, place: Place | None) -> Trace:
         """The trace of a variable, or of a frozen parameter. An optimiser's updates leave it as it is."""
@@ -165,25 +156,28 @@ class Recorder:
     # Results
 
     def results(self, event: Event, inputs: tuple[Trace, ...], results: Iterable[Any]) -> None:
-        for tensor in filter(_has_values, results):
-            if not _is_leaf(tensor) and not isinstance(tensor, torch.nn.Parameter):
+        for tensor in filter(has_values, results):
+            if not is_leaf(tensor) and not isinstance(tensor, torch.nn.Parameter):
                 self._add(tensor, event, inputs)
             elif not self._is_current(tensor):
                 leaf = self.leaf(tensor, event.place)
                 self.dead_end(event, () if event.op == "deepcopy" else inputs, "new_leaf", leaf)
 
     def _add(self, tensor: Any, event: Event, inputs: tuple[Trace, ...]) -> Trace:
-        trace = Trace(event, inputs, tensor.detach(), state=_state(tensor), rank=event.results)
-        trace.has_frozen, event.results = any(x.has_frozen for x in inputs), event.results + 1
+        trace = Trace(event, inputs, tensor.detach(), state=state(tensor), rank=event.results)
+        event.results += 1
         if (function := tensor.grad_fn) is not None:
-            trace.carries, trace.edges = True, ((function, tensor.output_nr), *_edge_of_base(tensor))
-        elif any(x.carries for x in inputs) or event.touched or not _is_float(tensor):
-            trace.cut, trace.because = _cut(tensor, event), self.thread.switched_off
-            trace.inputs += event.touched
-        trace.is_dependent = trace.carries or any(x.is_dependent for x in trace.inputs)
-        trace.is_inference = not trace.carries and (trace.cut in GRADIENTS_OFF or any(x.is_inference for x in inputs))
+            trace.edges = (function, tensor.output_nr), *edge_of_base(tensor)
+            trace.carries = trace.is_dependent = True
+        else:
+            if any(x.carries for x in inputs) or event.touched or not is_float(tensor):
+                trace.cut, trace.because = _cut(tensor, event), self.thread.switched_off
+                trace.inputs += event.touched
+            trace.is_dependent = any(x.is_dependent for x in trace.inputs)
+            trace.has_frozen = any(x.has_frozen for x in inputs)
+            trace.is_inference = trace.cut in GRADIENTS_OFF or any(x.is_inference for x in inputs)
         if trace.is_dependent:
-            trace.value, trace.is_copy = _copy(trace.value), True
+            trace.value, trace.is_copy = on_host(trace.value), True
         return self.traces.set(tensor, self.memory.add(trace))
 
     def _written(self, tensor: Any, event: Event, inputs: tuple[Trace, ...]) -> None:
@@ -215,14 +209,14 @@ class Recorder:
             old, asked = self.traces.get(tensor), tensor.requires_grad
         result = func(*args)
         with DisableTorchFunction():
-            if not (self.is_listening() and _has_values(tensor)):
+            if not (self.is_listening() and has_values(tensor)):
                 return result
             if attribute == "data" and old and self.is_listening(caller):
-                self.dead_end(self.event("data", caller), self.inputs(args[1:], False), "written", old)
+                self.dead_end(self.stack.event("data", caller), self.inputs(args[1:], False), "written", old)
             if attribute == "data" and old and not old.tensor and not old.carries:
                 old.state = (-1, False)
             if tensor.requires_grad != asked:
-                event = self.event("requires_grad", caller)
+                event = self.stack.event("requires_grad", caller)
                 leaf = self.leaf(tensor, event.place)
                 leaf.related = None if asked else old
                 self.dead_end(event, (old,) if old and not asked else (), "new_leaf", leaf)
@@ -230,7 +224,7 @@ class Recorder:
 
 
 def _cut(tensor: Any, event: Event) -> str:
-    if not _is_float(tensor):
+    if not is_float(tensor):
         return "argmax" if event.op in ops.POSITIONS else "int_dtype"
     if event.op in ("detach", "data", "gradient"):
         return event.op
@@ -239,52 +233,3 @@ def _cut(tensor: Any, event: Event) -> str:
     if event.unseen:
         return "checkpoint" if event.op == "CheckpointFunction" else "unknown"
     return "copy" if event.op in ops.COPIES else "no_derivative"
-
-
-def flattened(items: Iterable[Any]) -> Iterator[Any]:
-    for item in items:
-        if isinstance(item, list | tuple | dict):
-            yield from flattened(item.values() if isinstance(item, dict) else item)
-        else:
-            yield item
-
-
-def _has_values(item: Any) -> bool:
-    return isinstance(item, torch.Tensor) and not item.is_meta and not torch.nn.parameter.is_lazy(item)
-
-
-def _is_float(tensor: Any) -> bool:
-    return tensor.is_floating_point() or tensor.is_complex()
-
-
-def _is_leaf(tensor: Any) -> bool:
-    """A view that was taken under no_grad also says that it requires a gradient, but never gets one."""
-    return (
-        tensor.requires_grad
-        and tensor.grad_fn is None
-        and not (tensor._base is not None and tensor._base.requires_grad)
-    )
-
-
-def _state(tensor: Any) -> tuple[int, bool]:
-    return 0 if tensor.is_inference() else tensor._version, tensor.requires_grad
-
-
-def _copy(tensor: Any) -> Any:
-    return tensor.to("cpu", copy=True)
-
-
-def _edge_of_base(view: Any) -> tuple[Any, ...]:
-    """`linear` returns a view of a tensor that we never see. After a write in place, PyTorch's graph leads to that."""
-    base = view._base
-    if base is None or base.grad_fn is None or view.layout is not torch.strided or base.dtype != view.dtype:
-        return ()
-    is_whole = base.numel() == view.numel() and base.is_contiguous() and view.is_contiguous()
-    return ((base.grad_fn, base.output_nr),) if is_whole else ()
-
-
-def _is_called_by_user(frame: FrameType) -> bool:
-    """Whether the `no_grad` that is starting is the user's own, as a block or as a decorator."""
-    while frame.f_back and os.path.basename(frame.f_code.co_filename) in ("grad_mode.py", "_contextlib.py"):
-        frame = frame.f_back
-    return not is_library(frame)

@@ -8,15 +8,12 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-import numpy as np
-import torch
-
 from gradwalk.engine.node import by_age, next_serial
 from gradwalk.engine.places import Place
 from gradwalk.engine.tape import MOST_NODES
+from gradwalk.pytorch.tensors import size_in_bytes
 
 MOST_BYTES, MOST_BYTES_OF_INFERENCE = 2 * 10**9, 200 * 10**6
-LARGEST_MADE_DENSE = 2**24
 
 Edge: TypeAlias = tuple[Any, int]  # A node of PyTorch's own graph, and which of its results is meant.
 Item = TypeVar("Item")
@@ -109,10 +106,10 @@ class _Queue(collections.deque[Trace]):
 
     def add(self, trace: Trace) -> None:
         self.append(trace)
-        self.bytes += _size(trace)
+        self.bytes += size_in_bytes(trace.value)
 
     def take(self) -> Trace:
-        self.bytes -= _size(self[0])
+        self.bytes -= size_in_bytes(self[0].value)
         return self.popleft()
 
 
@@ -152,25 +149,3 @@ class Memory:
 
     def carriers(self) -> list[Trace]:
         return list(self._carriers)
-
-
-def _size(trace: Trace) -> int:
-    return trace.value.numel() * trace.value.element_size() if trace.value.layout is torch.strided else 0
-
-
-def as_array(value: Any) -> np.ndarray:
-    """What NumPy lacks is widened: bfloat16 to float32, and a complex number to a pair along a last axis."""
-    if not isinstance(value, torch.Tensor):
-        return np.asarray(value)
-    value = value.detach()
-    if value.is_nested:
-        value = value.to_padded_tensor(0.0)
-    elif value.layout is not torch.strided:
-        value = value.to_dense() if value.numel() <= LARGEST_MADE_DENSE else value.to_sparse().coalesce().values()
-    if value.is_complex():
-        value = torch.view_as_real(value.resolve_conj())
-    if value.is_quantized:
-        value = value.dequantize()
-    elif value.is_floating_point() and value.dtype not in (torch.float16, torch.float32, torch.float64):
-        value = value.float()
-    return value.numpy(force=True)

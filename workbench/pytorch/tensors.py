@@ -1,0 +1,80 @@
+"""Small questions about PyTorch's tensors, and their values as NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+
+LARGEST_MADE_DENSE = 2**24
+
+
+def flattened(items: Iterable[Any]) -> list[Any]:
+    """The items, with those of every list, tuple and dict among them."""
+    found = []
+    for item in items:
+        if isinstance(item, (list, tuple, dict)):
+            found += flattened(item.values() if isinstance(item, dict) else item)
+        else:
+            found.append(item)
+    return found
+
+
+def has_values(item: Any) -> bool:
+    if type(item) is torch.Tensor:
+        return not item.is_meta
+    return isinstance(item, torch.Tensor) and not (item.is_meta or torch.nn.parameter.is_lazy(item))
+
+
+def is_float(tensor: Any) -> bool:
+    return tensor.is_floating_point() or tensor.is_complex()
+
+
+def is_leaf(tensor: Any) -> bool:
+    """A view that was taken under no_grad also says that it requires a gradient, but never gets one."""
+    if tensor.grad_fn is not None or not tensor.requires_grad:
+        return False
+    return tensor._base is None or not tensor._base.requires_grad
+
+
+def state(tensor: Any) -> tuple[int, bool]:
+    """It changes when the tensor is written to, frozen or thawed."""
+    return 0 if tensor.is_inference() else tensor._version, tensor.requires_grad
+
+
+def on_host(tensor: Any) -> Any:
+    """A copy that later writes cannot reach."""
+    return tensor.clone() if tensor.is_cpu else tensor.cpu()
+
+
+def size_in_bytes(tensor: Any) -> int:
+    return tensor.nbytes if tensor.layout is torch.strided else 0
+
+
+def edge_of_base(view: Any) -> tuple[Any, ...]:
+    """`linear` returns a view of a tensor that we never see. After a write in place, PyTorch's graph leads to that."""
+    base = view._base
+    if base is None or base.grad_fn is None or view.layout is not torch.strided or base.dtype != view.dtype:
+        return ()
+    is_whole = base.numel() == view.numel() and base.is_contiguous() and view.is_contiguous()
+    return ((base.grad_fn, base.output_nr),) if is_whole else ()
+
+
+def as_array(value: Any) -> np.ndarray:
+    """What NumPy lacks is widened: bfloat16 to float32, and a complex number to a pair along a last axis."""
+    if not isinstance(value, torch.Tensor):
+        return np.asarray(value)
+    value = value.detach()
+    if value.is_nested:
+        value = value.to_padded_tensor(0.0)
+    elif value.layout is not torch.strided:
+        value = value.to_dense() if value.numel() <= LARGEST_MADE_DENSE else value.to_sparse().coalesce().values()
+    if value.is_complex():
+        value = torch.view_as_real(value.resolve_conj())
+    if value.is_quantized:
+        value = value.dequantize()
+    elif value.is_floating_point() and value.dtype not in (torch.float16, torch.float32, torch.float64):
+        value = value.float()
+    return value.numpy(force=True)

@@ -141,17 +141,12 @@ def _skip(lesson: Script, file: Path | None) -> int:
 
 
 def _reset(lesson: Script, file: Path | None) -> int:
-    kept = reset(lesson, file)
-    print(f"Reset {lesson.name}." + (f" Your work is kept as {_near(kept)}." if kept else ""))
-    return 0
-
-
-def reset(lesson: Script, file: Path | None = None) -> Path | None:
-    """Forget the progress in one lesson. Return where the student's file now is, if there was one."""
     with progress.editing() as saved:
         forgotten = saved.lessons.pop(lesson.key, Record())
     # Only once the progress is saved: an error after the move would leave the student not knowing the new name.
-    return workfile.set_aside(file or workfile.locate(lesson, forgotten.file))
+    kept = workfile.set_aside(file or workfile.locate(lesson, forgotten.file))
+    print(f"Reset {lesson.name}." + (f" Your work is kept as {_near(kept)}." if kept else ""))
+    return 0
 
 
 def _verify(lesson: Script, file: Path | None) -> int:

@@ -42,7 +42,7 @@ class Runner:
         self.source, self.task, self.reply = source, task, reply
         self.name = os.path.basename(source.path)
         self.calls = 0
-        self.latest: Survey | TorchSurvey | None = None
+        self.latest: tuple[Survey | TorchSurvey, int] | None = None  # With its number.
         self.inputs_made: collections.Counter[str] = collections.Counter()
 
     def run(self) -> None:
@@ -90,16 +90,16 @@ class Runner:
     ) -> None:
         """A fatal pass is one at which PyTorch raises, so the script would go no further."""
         if self.source.call == "last" and not is_fatal:
-            self.latest = survey()
+            self.latest = survey(), self.calls
         elif is_fatal or self.source.call == self.calls or is_spoiled():
-            self.answer(survey())
+            self.answer(survey(), self.calls)
             raise Stop
 
     def finish(self) -> None:
         """The script has ended without reaching the pass that was asked for."""
         count = f"{self.calls} backward pass{'es' * (self.calls != 1)}"
         if self.latest:
-            self.answer(self.latest)
+            self.answer(*self.latest)
         elif not self.calls:
             raise SourceError(
                 f"{self.name} ran to its end without a backward pass. "
@@ -110,9 +110,9 @@ class Runner:
         else:
             raise SourceError(f"{self.name} ran only {count}, so there is no call {self.source.call}.")
 
-    def answer(self, survey: Survey | TorchSurvey) -> None:
+    def answer(self, survey: Survey | TorchSurvey, number: int) -> None:
         gc.disable()  # The script is over, and searching a large walk for garbage would double the time to build it.
-        title = self.name + (f", call {self.calls}" if self.calls > 1 else "")
+        title = self.name + (f", call {number}" if number > 1 else "")
         try:
             if not isinstance(survey, Survey):
                 from gradwalk.pytorch.build import build_torch_walk

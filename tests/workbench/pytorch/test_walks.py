@@ -160,3 +160,10 @@ def test_torch_is_not_imported_for_any_other_script(tmp_path):
     assert gradwalk("explain", write_script(tmp_path, body)).returncode == 0
     code = "import sys, gradwalk.api, gradwalk.cli, gradwalk.export, gradwalk.tui; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0
+
+
+def test_the_last_pass_is_the_last_that_ran_to_its_end(script):
+    walk = script("x = torch.ones(2, requires_grad=True)\nloss = x.exp().sum()\nloss.backward()\nloss.backward()").walk(
+        call="last"
+    )
+    assert walk.title == "train.py"

@@ -37,6 +37,7 @@ class History:
     last_seen: int = 0
     program: Program | None = None
     reached: tuple[int, ...] = ()  # Which of the targets get a gradient.
+    has_user_rule: bool = False
 
 
 _histories: dict[Hashable, History] = {}
@@ -60,7 +61,7 @@ def gradients_of(
     """The gradient of each target that gets one. The pass does not go on through the nodes in `skip`."""
     backend = first_backend(pruning)
     if backend != "numpy" or current().backend == "auto":
-        history = _recall((_structure(pruning, [targets, seeds, skip]), backend == "cuda"))
+        history = _recall((_structure(pruning, [targets, seeds, skip]), backend == "cuda"), pruning)
         history.passes += 1
         if backend != "numpy" or history.program or _pays(history, pruning):
             if history.program is None:
@@ -80,8 +81,13 @@ def _pays(history: History, pruning: Pruning) -> bool:
     return history.passes >= PASSES and (arrays >= LARGE or spent >= COMPILING + COMPILING_PER_NODE * nodes)
 
 
-def _recall(key: Hashable) -> History:
+def _recall(key: Hashable, pruning: Pruning) -> History:
     history = _histories.setdefault(key, History())
+    if not history.passes and any(node.op.is_user_rule for node in pruning.order):
+        # Each call of a custom function is an op of its own, which holds the graph behind it. Keep only the latest.
+        for earlier in [other for other, known in list(_histories.items()) if known.has_user_rule]:
+            _histories.pop(earlier, None)
+        history.has_user_rule = True
     history.last_seen = next_serial()
     if len(_histories) > MOST_REMEMBERED:
         stale, _ = min(list(_histories.items()), key=lambda entry: entry[1].last_seen)

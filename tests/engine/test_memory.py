@@ -1,6 +1,7 @@
 import contextlib
 import gc
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -75,3 +76,21 @@ def test_memory_stays_flat_over_1000_steps_of_training(recording):
         gc.enable()
     # One step's graph holds 10 kB, so a leak would be 8 MB. Python's own lists of spare tuples take up to 0.5 MB.
     assert used[1000] - used[200] < 800_000
+
+
+def test_a_custom_rule_does_not_keep_earlier_passes_alive():
+    saved = []
+
+    def forward(x):
+        slope = np.cos(x)
+        saved.append(weakref.ref(slope))
+        return np.sin(x), slope
+
+    sine = gw.custom_vjp(np.sin)
+    sine.defvjp(forward, lambda slope, g: (g * slope,))
+    w = variable([0.3, 0.7])
+    for _ in range(10):
+        np.sum(sine(w)).backward()
+    gc.collect()
+    assert all(reference() is None for reference in saved[:-1])
+    np.testing.assert_allclose(w.grad.numpy(), 10 * np.cos([0.3, 0.7]))

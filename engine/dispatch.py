@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from gradwalk.engine.errors import GradwalkError, NotDifferentiableError, at_line
-from gradwalk.engine.escapes import AS_ARRAY, escape
+from gradwalk.engine.escapes import escape
 from gradwalk.engine.node import Call
 from gradwalk.engine.op import UFUNCS, cast, hollow
 from gradwalk.engine.scope import current, scoped
@@ -218,7 +218,7 @@ def _has_gradient(tree: Any) -> bool:
     return not current().no_grad and any(leaf.node.carries for leaf in leaves(tree) if is_tensor(leaf))
 
 
-def _plain(tree: Any, how: str = AS_ARRAY) -> Any:
+def _plain(tree: Any, how: str) -> Any:
     return map_leaves(lambda leaf: escape(leaf.node, how) if is_tensor(leaf) else leaf, tree)
 
 

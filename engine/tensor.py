@@ -17,9 +17,9 @@ from gradwalk.engine.devices import check_device
 from gradwalk.engine.errors import GradwalkError, at_line, warn
 from gradwalk.engine.escapes import AS_ARRAY, AS_NUMBER, escape
 from gradwalk.engine.node import Node, Variable
-from gradwalk.engine.op import CONSTANT, DETACH, Array, Op, Shape
+from gradwalk.engine.op import CONSTANT, DETACH, Array, Op
 from gradwalk.engine.operators import Operators
-from gradwalk.engine.ops.indexing import INDEX, PUT, SLOT
+from gradwalk.engine.ops.indexing import INDEX, PUT, SLOT, Key
 from gradwalk.engine.ops.movement import CONTIGUOUS, TO
 from gradwalk.engine.places import here
 from gradwalk.engine.recording import as_array, constant, known, make_input, moved, record_op
@@ -128,6 +128,7 @@ class Tensor(Operators):
 
     @staticmethod
     def node_of(x: Any) -> Node:
+        """`to_node`, for the modules that Tensor is built on."""
         return to_node(x)
 
     def __gradwalk_op__(self, op: Op, operands: tuple[Any, ...], params: dict[str, Any]) -> Tensor:
@@ -316,7 +317,7 @@ def to_node(x: Any) -> Node:
     return x.node if isinstance(x, Tensor) else constant(x)
 
 
-def split_index(index: Any) -> tuple[Shape, list[Array]]:
+def split_index(index: Any) -> tuple[Key, list[Array]]:
     """Separate the arrays in an index from its integers and slices."""
     key: list[Any] = []
     arrays = []

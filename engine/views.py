@@ -51,10 +51,8 @@ def link(result: Tensor, parent: Tensor, op: Op, indices: tuple[Any, ...], param
         source = layout(parent.node)
         if not source.flags.c_contiguous and not np.may_share_memory(op.forward(source, **params), source):
             return
-    from gradwalk.engine.tensor import to_node
-
     base = parent._view.base if parent._view else parent
-    nodes = tuple(map(to_node, indices))
+    nodes = tuple(map(parent.node_of, indices))
     result._view = View(parent, base, base._node, op, nodes, params, result._node.place, current())
 
 

@@ -41,9 +41,9 @@ TRANSPOSE = define(
 BROADCAST = define(
     Linear(
         "broadcast_to",
-        lambda x, shape: np.broadcast_to(x, shape),
+        np.broadcast_to,
         (lambda g, out, x, shape: g,),
-        infer=_infer_view(lambda x, shape: np.broadcast_to(x, shape)),
+        infer=_infer_view(np.broadcast_to),
         words="sum over the copies",
     )
 )

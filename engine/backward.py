@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import Array, cast, is_number, working_dtype
+from gradwalk.engine.op import Array, cast, is_number, widened
 from gradwalk.engine.prune import Pruning
 from gradwalk.engine.scope import scoped
 from gradwalk.engine.tensor import Tensor, to_node
@@ -80,7 +80,7 @@ def project(share: Array, target: Node) -> Array:
         added = share.ndim - target.ndim
         stretched = [added + axis for axis, size in enumerate(target.shape) if size != share.shape[added + axis]]
         axes = (*range(added), *stretched)
-        share = np.sum(cast(share, working_dtype(share.dtype)), axis=axes, keepdims=bool(stretched))
+        share = np.sum(widened(share), axis=axes, keepdims=bool(stretched))
         if share.shape != target.shape:
             share = np.reshape(share, target.shape)
     share = cast(share, target.dtype)

@@ -19,7 +19,7 @@ from gradwalk.engine.backends.reference import known_value
 from gradwalk.engine.errors import warn
 from gradwalk.engine.forgetting import cuts_of, variables_behind
 from gradwalk.engine.node import Node, Variable, next_serial
-from gradwalk.engine.op import ESCAPE
+from gradwalk.engine.op import ESCAPE, read_only
 from gradwalk.engine.places import Place, here
 from gradwalk.engine.recording import record_op, refuse_captured
 from gradwalk.engine.scope import current
@@ -94,8 +94,12 @@ class Escape:
         return "Spell it with NumPy functions, or give it a rule with gw.custom_vjp."
 
 
-_UNSEEN = {AS_ARRAY: "a conversion to an array", AS_NUMBER: "a conversion to a float", "if": "a condition"}
-_UNSEEN["format"] = "formatting"
+_UNSEEN = {
+    AS_ARRAY: "a conversion to an array",
+    AS_NUMBER: "a conversion to a float",
+    "if": "a condition",
+    "format": "formatting",
+}
 
 
 class _Ledger(threading.local):
@@ -111,8 +115,7 @@ _ledger = _Ledger()
 def escape(node: Node, how: str) -> np.ndarray:
     """The value of `node`, read-only. If variables lie behind it, the cut is noted."""
     refuse_captured((node,))
-    value = np.asarray(known_value(node)).view()
-    value.flags.writeable = False
+    value = read_only(known_value(node))
     if not (node.carries or node.parents or isinstance(node, Variable)):
         return value
     event = Escape(

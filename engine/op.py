@@ -132,6 +132,16 @@ def working_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.float32) if dtype.type is np.float16 else dtype
 
 
+def widened(x: Array) -> Array:
+    return cast(x, working_dtype(x.dtype))
+
+
+def read_only(value: Any) -> np.ndarray:
+    array = np.asarray(value).view()
+    array.flags.writeable = False
+    return array
+
+
 def example(node: Node) -> np.ndarray:
     """An array like `node` that any op accepts: identity matrices, or zeros."""
     if node.ndim >= 2 and node.dtype.kind == "f":

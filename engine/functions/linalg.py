@@ -13,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from gradwalk.engine.dispatch import implements
 from gradwalk.engine.functions.common import array, floating, settings
-from gradwalk.engine.op import ZERO, Array, Op, cast, define
+from gradwalk.engine.op import Array, cast
 from gradwalk.engine.ops import linalg as ops
 from gradwalk.engine.ops.reductions import LENGTH, kept_shape
 
@@ -21,8 +21,6 @@ from gradwalk.engine.ops.reductions import LENGTH, kept_shape
 EighResult: Any = type(np.linalg.eigh(np.eye(1)))
 SlogdetResult: Any = type(np.linalg.slogdet(np.eye(1)))
 SVDResult: Any = type(np.linalg.svd(np.eye(1)))
-
-DET_SIGN = define(Op("det_sign", lambda a: np.linalg.slogdet(a).sign, (ZERO,)))
 
 
 @implements(np.linalg.inv)
@@ -37,7 +35,7 @@ def det(a: Array) -> Array:
 
 @implements(np.linalg.slogdet)
 def slogdet(a: Array) -> Any:
-    return SlogdetResult(DET_SIGN(a), ops.LOGDET(a))
+    return SlogdetResult(ops.DET_SIGN(a), ops.LOGDET(a))
 
 
 @implements(np.linalg.pinv)

@@ -13,9 +13,9 @@ from gradwalk.engine.dispatch import composite
 from gradwalk.engine.errors import GradwalkError, at_line
 from gradwalk.engine.functions.common import array, axes_of, floating
 from gradwalk.engine.functions.gathering import added_at
-from gradwalk.engine.op import Array, Linear, cast, define, like_first, working_dtype
+from gradwalk.engine.op import Array, cast, widened
 from gradwalk.engine.ops.elementwise import RELU, SIGMOID
-from gradwalk.engine.ops.indexing import INDEX, SLOT, SPARSE_LOOKUP
+from gradwalk.engine.ops.indexing import IN_RANGE, INDEX, SLOT, SPARSE_LOOKUP
 from gradwalk.engine.tensor import operand, stop_gradient
 
 
@@ -38,15 +38,11 @@ def _peak(x: Array, axis: Any) -> Array:
     return np.where(np.isinf(peak), 0, peak)
 
 
-def _widened(x: Array) -> Array:
-    return cast(x, working_dtype(x.dtype))
-
-
 @composite
 def softmax(input: Any, axis: Any = -1) -> Array:
     """Positive weights that sum to 1 along `axis`."""
     x = floating(input)
-    weights = np.exp(_widened(x) - _peak(x, axis))
+    weights = np.exp(widened(x) - _peak(x, axis))
     return cast(weights / np.sum(weights, axis, keepdims=True), x.dtype)
 
 
@@ -54,7 +50,7 @@ def softmax(input: Any, axis: Any = -1) -> Array:
 def log_softmax(input: Any, axis: Any = -1) -> Array:
     """The logarithm of `softmax`, finite even where that rounds to 0."""
     x = floating(input)
-    shifted = _widened(x) - _peak(x, axis)
+    shifted = widened(x) - _peak(x, axis)
     return cast(shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True)), x.dtype)
 
 
@@ -63,19 +59,8 @@ def logsumexp(input: Any, axis: Any = None, keepdims: bool = False) -> Array:
     """log(sum(exp(input))), without overflow."""
     x = floating(input)
     peak = _peak(x, axis)
-    result = cast(np.log(np.sum(np.exp(_widened(x) - peak), axis, keepdims=True)) + peak, x.dtype)
+    result = cast(np.log(np.sum(np.exp(widened(x) - peak), axis, keepdims=True)) + peak, x.dtype)
     return result if keepdims else np.squeeze(result, axes_of(x, axis))
-
-
-def _check_positions(indices: Any, count: int, what: str) -> Any:
-    """NumPy would count a negative position from the end, and quietly train the wrong row."""
-    outside = np.asarray(indices)[(indices < 0) | (indices >= count)]
-    if outside.size:
-        raise IndexError(at_line(f"{what} {outside[0]} is out of range: it must lie between 0 and {count - 1}."))
-    return indices
-
-
-IN_RANGE = define(Linear("in_range", _check_positions, infer=like_first))
 
 
 def _positions(indices: Array, count: int, what: str) -> Array:
@@ -99,7 +84,7 @@ def cross_entropy(
     if reduction not in ("mean", "sum", "none"):
         raise GradwalkError(at_line(f'reduction must be "mean", "sum" or "none", not {reduction!r}.'))
     axis = min(scores.ndim - 1, 1)
-    surprise = -np.moveaxis(log_softmax(_widened(scores), axis), axis, -1)
+    surprise = -np.moveaxis(log_softmax(widened(scores), axis), axis, -1)
     classes = surprise.shape[-1]
     weight = np.ones(classes, surprise.dtype) if weight is None else cast(array(weight), surprise.dtype)
     if weight.shape != (classes,):

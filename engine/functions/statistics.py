@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from gradwalk.engine.dispatch import implements
 from gradwalk.engine.functions.common import along, array, axes_of, floating, in_dtype
-from gradwalk.engine.op import Array, Op, cast, working_dtype
+from gradwalk.engine.op import Array, Op, cast, widened, working_dtype
 from gradwalk.engine.ops.reductions import CUMPROD, CUMSUM, LENGTH, MAX, MIN, PROD, SUM, kept_shape
 from gradwalk.engine.scope import current
 from gradwalk.engine.tensor import to_node
@@ -109,7 +109,7 @@ def _spread(function: Callable[..., Any]) -> None:
         correction: float = 0,
     ) -> Array:
         a = floating(in_dtype(a, dtype))
-        wide = cast(a, working_dtype(a.dtype))
+        wide = widened(a)
         deviations = wide - np.mean(wide, axis, keepdims=True, where=where)
         if where is not True:
             deviations = _only(where, deviations, 0)

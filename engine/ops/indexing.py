@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine.backends.reference import known_value
+from gradwalk.engine.errors import at_line
 from gradwalk.engine.node import Node
 from gradwalk.engine.op import Array, Inferred, Linear, Op, Shape, define, hollow, like_first, working_dtype
 
@@ -115,3 +116,14 @@ DIAGONAL = define(
 )
 # The same lookup, but `backward` hands a variable its gradient as rows.
 SPARSE_LOOKUP = define(dataclasses.replace(INDEX, name="sparse_lookup"))
+
+
+def _check_positions(indices: Any, count: int, what: str) -> Any:
+    """NumPy would count a negative position from the end, and quietly train the wrong row."""
+    outside = np.asarray(indices)[(indices < 0) | (indices >= count)]
+    if outside.size:
+        raise IndexError(at_line(f"{what} {outside[0]} is out of range: it must lie between 0 and {count - 1}."))
+    return indices
+
+
+IN_RANGE = define(Linear("in_range", _check_positions, infer=like_first))

@@ -12,7 +12,7 @@ import numpy as np
 
 from gradwalk.engine.errors import NotDifferentiableError, at_line
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import Array, Elementwise, Inferred, Op, define, like_first
+from gradwalk.engine.op import ZERO, Array, Elementwise, Inferred, Op, define, like_first
 
 
 def _infer_matmul(a: Node, b: Node) -> Inferred:
@@ -131,6 +131,7 @@ def _logdet_share(g: Array, out: Array, a: Array) -> Array:
 DET = define(Op("det", np.linalg.det, (lambda g, out, a: _each(g) * COFACTORS(a),)))
 COFACTORS: Op = define(Op("cofactors", _cofactors, (_cofactors_share,)))
 LOGDET = define(Op("logdet", lambda a: np.linalg.slogdet(a).logabsdet, (_logdet_share,)))
+DET_SIGN = define(Op("det_sign", lambda a: np.linalg.slogdet(a).sign, (ZERO,)))
 
 
 # Symmetric matrices. The callers mirror one triangle first, as NumPy reads only one.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import Array, Inferred, Linear, Op, Shape, cast, define, working_dtype
+from gradwalk.engine.op import Array, Inferred, Linear, Op, Shape, cast, define, widened
 
 
 def kept_shape(shape: Shape, axis: Shape) -> Shape:
@@ -78,12 +78,12 @@ def _cumprod_share(g: Array, out: Array, x: Array, axis: int) -> Array:
 
 
 def _cumsum_share(g: Array, out: Array, x: Array, axis: int) -> Array:
-    return np.flip(np.cumsum(np.flip(cast(g, working_dtype(g.dtype)), axis), axis), axis)
+    return np.flip(np.cumsum(np.flip(widened(g), axis), axis), axis)
 
 
 def _length(x: Any, axis: Shape, keepdims: bool) -> Any:
     x = np.asarray(x)
-    wide = cast(x, working_dtype(x.dtype))
+    wide = widened(x)
     return np.sqrt(np.sum(wide * wide, axis, keepdims=keepdims)).astype(x.dtype)
 
 

@@ -13,7 +13,7 @@ from gradwalk.engine import trees
 from gradwalk.engine.dispatch import composite
 from gradwalk.engine.errors import GradwalkError, at_line
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import DETACH, Array, Op, cast
+from gradwalk.engine.op import DETACH, Array, Inferred, Op, cast, read_only
 from gradwalk.engine.places import Place
 from gradwalk.engine.scope import current, scoped
 from gradwalk.engine.tangents import NoTangent, SymbolicZero
@@ -63,7 +63,7 @@ class _Use:
     def record(self) -> Any:
         traced = any(node.value is None for node in self.nodes)
         with scoped(tracing_rule=self.owner if traced else None, deferred=traced):
-            inputs = [Tensor(node).detach() if traced else _read_only(node.value) for node in self.nodes]
+            inputs = [Tensor(node).detach() if traced else read_only(node.value) for node in self.nodes]
             result, self.saved = self.run_forward(inputs)
         parts = [Tensor(to_node(leaf)) for leaf in trees.leaves(result)]
         if any(part.node.carries for part in parts):
@@ -148,7 +148,7 @@ class _CustomOp(Op):
         use, sources = self.use, [node.inputs[position] for position in positions]
 
         def on_arrays(g: np.ndarray) -> list[np.ndarray]:
-            shares = use.run_backward(use.saved, _read_only(g), positions, node.place)
+            shares = use.run_backward(use.saved, read_only(g), positions, node.place)
             return [np.array(share.node.value if isinstance(share, Tensor) else share) for share in shares]
 
         if not isinstance(out, Tensor):
@@ -168,15 +168,9 @@ def _frozen(leaf: Any) -> Any:
     return to_node(leaf) if isinstance(leaf, Tensor | np.ndarray) else leaf
 
 
-def _read_only(value: Any) -> np.ndarray:
-    array = np.asarray(value).view()
-    array.flags.writeable = False
-    return array
-
-
 def _last(*values: Any) -> Any:
     return values[-1]
 
 
-def _like_last(*nodes: Node) -> tuple[tuple[int, ...], np.dtype]:
+def _like_last(*nodes: Node) -> Inferred:
     return nodes[-1].shape, nodes[-1].dtype

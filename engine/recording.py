@@ -126,8 +126,8 @@ def variable(source: Node, name: str | None) -> Variable:
     scope = current()
     refuse_captured((source,))
     inputs = () if source.op is CONSTANT else (source,)
-    is_number = source.shape == () and source.device == "cpu" and source.value is not None
-    value = source.dtype.type(source.value) if is_number else source.value
+    is_scalar = source.shape == () and source.device == "cpu" and source.value is not None
+    value = source.dtype.type(source.value) if is_scalar else source.value
     node = Variable(VARIABLE, inputs, {"name": name}, source.shape, source.dtype, value, here(CALLERS))
     node.device = source.device
     node.carries = source.dtype.kind == "f"

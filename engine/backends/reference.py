@@ -16,8 +16,11 @@ from gradwalk.engine.op import ARGUMENT
 
 def pending(outputs: Sequence[Node]) -> list[Node]:
     """The nodes that must be computed to get `outputs`, inputs first."""
-    nodes = ancestors(outputs, lambda node: node.inputs if node.value is None else ())
-    return [node for node in nodes if node.value is None and node.op is not ARGUMENT]
+    return [node for node in _back_to_values(outputs) if node.value is None and node.op is not ARGUMENT]
+
+
+def _back_to_values(outputs: Sequence[Node]) -> list[Node]:
+    return ancestors(outputs, lambda node: node.inputs if node.value is None else ())
 
 
 class NumPyCall(Instruction):
@@ -43,7 +46,7 @@ class NumPyCalls(Instruction):
         self.nodes, self.outputs = sorted(nodes, key=by_age), outputs
         computed = set(nodes)
         self.sources = list(dict.fromkeys(x for node in self.nodes for x in node.inputs if x not in computed))
-        self.inputs: Sequence[Node] = self.sources
+        self.inputs: Sequence[Node] = self.sources  # The cuda plan swaps these for their copies on the host.
 
     def __call__(self, values: list[Any]) -> Sequence[Any]:
         known = dict(zip(self.sources, values, strict=True))
@@ -57,7 +60,7 @@ def known_value(node: Node) -> Any:
     if node.value is not None:
         return on_host(node.value)
     values: dict[Node, Any] = {}
-    for step in ancestors([node], lambda node: node.inputs if node.value is None else ()):
+    for step in _back_to_values([node]):
         if step.op is ARGUMENT:
             raise JitError(
                 at_line(

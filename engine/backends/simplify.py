@@ -18,7 +18,7 @@ from gradwalk.engine.ops.elementwise import ASTYPE
 from gradwalk.engine.ops.linalg import MATMUL
 from gradwalk.engine.ops.movement import BROADCAST, CONTIGUOUS, COPY, RESHAPE, TO
 
-CAPTURED = Op("captured", np.asarray)  # An array that is already known. A CONSTANT is now always a single number.
+CAPTURED = Op("captured", np.asarray)  # An array that is already known. In the copy, a CONSTANT is a single number.
 
 MULTIPLY = UFUNCS[np.multiply]
 PASS_THROUGH = {VARIABLE, DETACH, COPY, CONTIGUOUS, TO, ASTYPE, RESHAPE, BROADCAST}  # Where shape and dtype stay.
@@ -57,9 +57,8 @@ def _rewrite(node: Node, inputs: tuple[Node, ...]) -> Node:
     if kept and (kept[0].shape, kept[0].dtype, kept[0].weak) == (node.shape, node.dtype, node.weak):
         return kept[0]
 
-    if (
-        kept and kept[0].weak and not node.shape and node.op not in (ASTYPE, MULTIPLY)
-    ):  # A Python number becomes an array.
+    if kept and kept[0].weak and not node.shape and node.op not in (ASTYPE, MULTIPLY):
+        # A Python number becomes an array.
         return _rewrite(Node(ASTYPE, inputs, {"dtype": node.dtype}, (), node.dtype), inputs)
     copy = Node(node.op, inputs, node.params, node.shape, node.dtype, place=node.place, weak=node.weak)
     if node.shape == () and all(x.op is CONSTANT for x in inputs):

@@ -39,7 +39,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
             )
         seed = seed_for(run.result)
         announce(Query(run.result, seed, tuple(run.variables), only_arguments=True))
-        run.warn_of_losses()
+        run.warn_of_lost_gradients()
         nested = run.is_nested()
         gradients = _filled(run.arguments, run.pull([seed]), nested)
         value = deliver(run.result, nested)
@@ -65,7 +65,7 @@ def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
 def vjp(f: Function, *args: Any) -> tuple[Any, Function]:
     """`f(*args)` and its pullback, which turns a gradient of the result into a tuple of one for each argument."""
     run = Linearization(f, args, range(len(args)), {})
-    run.warn_of_losses(of_integers=False)
+    run.warn_of_lost_gradients(of_integers=False)
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
         cotangents = _leaves_for(run.result, cotangent, "the result")
@@ -81,7 +81,7 @@ def jvp(f: Function, args: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any,
     if not isinstance(args, tuple | list) or not isinstance(tangents, tuple | list):
         raise GradwalkError(at_line("jvp takes its arguments and tangents as tuples: gw.jvp(f, (x,), (dx,))."))
     run = Linearization(f, args, range(len(args)), {})
-    run.warn_of_losses(of_integers=False)
+    run.warn_of_lost_gradients(of_integers=False)
     moves = _leaves_for(run.arguments, tangents, "the arguments")
     nested = run.is_nested(moves)
     result = _filled(run.result, dict(zip(run.outputs, run.outputs, strict=True)), nested)
@@ -96,7 +96,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     @functools.wraps(f)
     def jacobian_of(*args: Any, **kwargs: Any) -> Any:
         run = Linearization(f, args, _positions(argnums, args), kwargs)
-        run.warn_of_losses()
+        run.warn_of_lost_gradients()
         blocks = [_one_or_all(_rows_of(run, position), argnums) for position in range(len(run.outputs))]
         return trees.rebuild(run.result, blocks)
 

@@ -39,9 +39,9 @@ def jit(f: Callable[..., Any], device: str = "cpu") -> Callable[..., Any]:
 
     @functools.wraps(f)
     def compiled(*args: Any, **kwargs: Any) -> Any:
-        scope, call = current(), _Call()
-        key = call.read((args, kwargs) if kwargs else args), bool(kwargs)
-        if scope.deferred or (call.has_gradient and not scope.no_grad):
+        scope, given = current(), _Arguments()
+        key = given.read((args, kwargs) if kwargs else args), bool(kwargs)
+        if scope.deferred or (given.has_gradient and not scope.no_grad):
             return _inline(f, args, kwargs)  # Something further out differentiates or compiles this call.
         if scope.tape:  # A walk needs every value.
             return trees.map_leaves(_plain, _inline(f, args, kwargs))
@@ -50,12 +50,12 @@ def jit(f: Callable[..., Any], device: str = "cpu") -> Callable[..., Any]:
             traces[key] = trace = Trace(f, args, kwargs, BACKEND_OF[device])
             for stale in list(traces)[:-MOST_TRACES]:
                 traces.pop(stale, None)
-        return trace.run(call.values)
+        return trace.run(given.values)
 
     return compiled
 
 
-class _Call:
+class _Arguments:
     """Reads the arguments of one call. A small graph runs in microseconds, so this must not take longer."""
 
     def __init__(self) -> None:
@@ -96,7 +96,7 @@ class Trace:
         self.arguments: list[Node] = []
         with entered(Scope(deferred=True, jit_start=next_serial(), in_transform=True)):
             args, kwargs = trees.map_leaves(self._stand_in, (args, kwargs))
-            result = trees.map_leaves(lambda x: to_node(x) if _is_traced(x) else x, _call(f, args, kwargs))
+            result = trees.map_leaves(lambda x: to_node(x) if _is_traced(x) else x, _call_and_check(f, args, kwargs))
             outputs = tuple(leaf for leaf in trees.leaves(result) if isinstance(leaf, Node))
             refuse_captured(outputs)
         if any(node.device != "cpu" for node in ancestors([*outputs, *self.arguments], lambda node: node.inputs)):
@@ -130,10 +130,10 @@ def _inline(f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     args, kwargs = trees.map_leaves(
         lambda x: Tensor(to_node(x)) if isinstance(x, Tensor | np.ndarray) else x, (args, kwargs)
     )
-    return _call(f, args, kwargs)
+    return _call_and_check(f, args, kwargs)
 
 
-def _call(f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _call_and_check(f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Warn if `f` changes an argument and does not return it. Without `jit`, the caller would see that change."""
 
     def nodes_in(tree: Any) -> list[Node]:

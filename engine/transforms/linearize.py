@@ -62,7 +62,7 @@ class Linearization:
             map(_awaits_gradient, [*outside, *(x for v in self.variables for x in v.inputs)])
         )
 
-    def warn_of_losses(self, of_integers: bool = True) -> None:
+    def warn_of_lost_gradients(self, of_integers: bool = True) -> None:
         """Zeros are returned where no gradient arrives. Say so where the user can hardly have meant it."""
         for node in self.variables:
             if node.cut and of_integers:

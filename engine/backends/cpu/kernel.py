@@ -13,7 +13,7 @@ from gradwalk.engine import buffers
 from gradwalk.engine.backends.body import Body
 from gradwalk.engine.backends.cpu import threads
 from gradwalk.engine.backends.cpu.compiling import compiled
-from gradwalk.engine.backends.cpu.loops import IDENTITY, loop_lines, module
+from gradwalk.engine.backends.cpu.loops import IDENTITY, OF_ANGLES, loop_lines, module
 from gradwalk.engine.backends.fusion import REDUCTIONS
 from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.backends.reference import NumPyCalls
@@ -36,9 +36,9 @@ class CpuKernel(Instruction):
 
         names = {node: f"in{i}" for i, node in enumerate(body.inputs)}
         names |= {node: f"out{i}" for i, node in enumerate(self.outputs)}
-        self.has_angles = any(statement.node.op.name in ("sin", "cos") for statement in body.statements)
+        self.has_angles = any(statement.node.op.name in OF_ANGLES for statement in body.statements)
         lines = [f"{name} = flat({name}_array)" for name in names.values()]
-        loops = loop_lines(body, names.__getitem__, ("start", "stop"), checks=True)
+        loops = loop_lines(body, names.__getitem__, ("start", "stop"), checks_angles=True)
         lines += ["tame = True", *loops, "return tame"] if self.has_angles else loops
         self.source = module(["start", "stop", *(f"{name}_array" for name in names.values())], lines)
 
@@ -51,10 +51,10 @@ class CpuKernel(Instruction):
         inputs = [np.asarray(x, node.dtype, order="C") for node, x in zip(self.body.inputs, values, strict=False)]
         outputs = [_allocate(node) for node in self.outputs]
         if not self.is_threaded or threads.COUNT == 1:
-            verdicts = [kernel(0, size, *inputs, *outputs)]
+            are_tame = [kernel(0, size, *inputs, *outputs)]
         else:
-            verdicts = self._in_threads(kernel, inputs, outputs)
-        if self.has_angles and not all(verdicts):  # An angle was too large for the quick sin and cos.
+            are_tame = self._in_threads(kernel, inputs, outputs)
+        if self.has_angles and not all(are_tame):  # An angle was too large for the quick sin and cos.
             given = dict(zip(self.inputs, values, strict=True))
             results = self.in_numpy([given[node] for node in self.in_numpy.inputs])
             return [np.array(result) for result in results]
@@ -70,10 +70,10 @@ class CpuKernel(Instruction):
         ]
         edges = itertools.pairwise(size * part // count for part in range(count + 1))
         jobs = zip(edges, [outputs, *own], strict=True)
-        verdicts = threads.run_all([functools.partial(kernel, *edge, *inputs, *arrays) for edge, arrays in jobs])
+        are_tame = threads.run_all([functools.partial(kernel, *edge, *inputs, *arrays) for edge, arrays in jobs])
         for i, arrays in itertools.product(shared, own):
             MERGE[self.outputs[i].op](outputs[i], arrays[i], out=outputs[i])
-        return verdicts
+        return are_tame
 
 
 def _allocate(node: Node) -> np.ndarray:

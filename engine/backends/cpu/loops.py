@@ -14,6 +14,7 @@ BLOCK = 4096  # A sum adds up this many elements in their own dtype, and then th
 SHORTEST_PEELED = 64
 IDENTITY = {SUM: "0", MAX: "-inf", MIN: "inf"}
 VECTOR_MATH = ("exp", "expm1", "log", "log1p", "tanh", "sin", "cos", "pow")
+OF_ANGLES = ("sin", "cos")  # The quick versions of these hold only for angles that `is_tame` accepts.
 HOMES = {
     "vector_math": (*VECTOR_MATH, "is_tame"),
     "intrinsics": ("flat", "carve", "add_in_any_order", "larger", "smaller"),
@@ -24,13 +25,15 @@ DECORATOR = '@njit(error_model="numpy", nogil=True)'
 COMBINE = {SUM: "add_in_any_order", MAX: "larger", MIN: "smaller"}
 
 
-def loop_lines(body: Body, name_of: Callable[[Node], str], outer: tuple[str, str], checks: bool = False) -> list[str]:
-    """The loops, the outermost running over `outer`. `checks` notes in `tame` whether sin and cos were in range."""
+def loop_lines(
+    body: Body, name_of: Callable[[Node], str], outer: tuple[str, str], checks_angles: bool = False
+) -> list[str]:
+    """The loops, the outermost running over `outer`. `checks_angles` notes in `tame` whether each was in range."""
     inner = len(body.sizes) - 1
     start, stop = outer if inner == 0 else ("0", str(body.sizes[inner]))
     writes = []
-    if checks:
-        writes += [f"tame &= is_tame({x.operands[0]})" for x in body.statements if x.node.op.name in ("sin", "cos")]
+    if checks_angles:
+        writes += [f"tame &= is_tame({x.operands[0]})" for x in body.statements if x.node.op.name in OF_ANGLES]
     before, after = [], []
     for number, (address, value) in enumerate(body.writes):
         node, target = address.array, f"{name_of(address.array)}[{body.index(address)}]"

@@ -10,7 +10,7 @@ import numpy as np
 
 from gradwalk.engine.backends.body import Body, type_name
 from gradwalk.engine.backends.cpu.compiling import compiled
-from gradwalk.engine.backends.cpu.loops import IDENTITY, loop_lines, module
+from gradwalk.engine.backends.cpu.loops import IDENTITY, OF_ANGLES, loop_lines, module
 from gradwalk.engine.backends.fusion import REDUCTIONS, Abilities, Loop, can_fuse, fuse
 from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.node import Node
@@ -59,7 +59,7 @@ class OneCall(Instruction):
         arrays = [self._names[node] for node in (*self.inputs, *self.outputs)]
         lines = [*(f"{name} = flat({name}_array)" for name in arrays), *self._carvings, *steps]
         # Out here nobody could take over from the quick sin and cos at a large angle.
-        self.source = module(["scratch", *(f"{name}_array" for name in arrays)], lines, from_numpy=("sin", "cos"))
+        self.source = module(["scratch", *(f"{name}_array" for name in arrays)], lines, from_numpy=OF_ANGLES)
         declared = [(node.dtype, node.ndim) for node in (*self.inputs, *self.outputs)]
         self._entry = compiled(self.source, ((np.dtype(np.uint8), 1), *declared))
         self._input_dtypes = [node.dtype for node in self.inputs]

@@ -34,6 +34,11 @@ def top_bar(scene: Scene, tags: list[str], room: Size) -> Page:
         if left.cell_len + len(backend) + right.cell_len + 2 <= room.width:
             left = line(left, (backend, "faint"))
             break
+    return two_sided(left, right, room)
+
+
+def two_sided(left: Text, right: Text, room: Size) -> Page:
+    """A bar with text at both ends. The left gives way."""
     return Page("", [line(clipped(left, room.width - right.cell_len - 2, pad=True), "  ", right)])
 
 

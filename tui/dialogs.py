@@ -64,7 +64,7 @@ class Form(ModalScreen[Answer]):
         Binding("down", "app.focus_next"),
     ]
 
-    def __init__(self, question: str, fields: dict[str, str], read: Callable[..., Answer], hint: str = "") -> None:
+    def __init__(self, question: str, fields: dict[str, str], read: Callable[..., Answer], hint: str) -> None:
         super().__init__()
         self._question, self._fields, self._read, self._hint = question, fields, read, hint
 

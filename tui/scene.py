@@ -82,7 +82,9 @@ class Scene:
 
     def arrived(self, node: Node) -> int:
         """How many of its shares a node has received. Those of a step that awaits a guess are still on their way."""
-        return bisect.bisect_left(self.graph.arrivals[node.id], self.position + (not self.awaits_guess), key=_sender)
+        return bisect.bisect_left(
+            self.graph.arrivals[node.id], self.position + (not self.awaits_guess), key=step_number
+        )
 
     def gradient(self, node: Node) -> Value | None:
         """The sum of what has arrived so far. Panes read gradients from here, so none can give away a guess."""
@@ -105,5 +107,5 @@ class Scene:
         return dict.fromkeys([*self.subject.cuts, *path]) | dict(itertools.pairwise(path))
 
 
-def _sender(arrival: tuple[int, Share]) -> int:
+def step_number(arrival: tuple[int, Share]) -> int:
     return arrival[0]

@@ -11,7 +11,7 @@ from rich.text import Text
 from gradwalk.model import Share
 from gradwalk.model.values import Value, index_text, number
 from gradwalk.tui.arrays import block, short
-from gradwalk.tui.scene import Scene
+from gradwalk.tui.scene import Scene, step_number
 from gradwalk.tui.symbols import Symbols
 from gradwalk.tui.text import Part, beside, clipped, fitting, line, wrapped
 
@@ -102,7 +102,7 @@ class ShareTables:
         arrivals = self.scene.graph.arrivals[share.input]
         if len(arrivals) < 2:
             return
-        turn = bisect.bisect_left(arrivals, self.scene.position, key=lambda arrival: arrival[0])
+        turn = bisect.bisect_left(arrivals, self.scene.position, key=step_number)
         while arrivals[turn][1] is not share:
             turn += 1
         lead = line((f"Σ at {self.symbols[share.input]}, share {turn + 1} of {len(arrivals)}:", "strong"))

@@ -24,7 +24,6 @@ from gradwalk.tui.course.exercise_sheet import SOLUTION
 from gradwalk.tui.course.sheet import PYTHON, Sheet, SheetPane
 from gradwalk.tui.dialogs import Confirm
 from gradwalk.tui.pane import Bar, Page
-from gradwalk.tui.screen import HEIGHTS
 from gradwalk.tui.text import line
 from gradwalk.tui.theme import painter
 from gradwalk.writing import write_files
@@ -61,7 +60,6 @@ class Editor(ModalScreen[Cursor]):
     """Edits a file, with `notes` in sight. It closes on saving, and gives the place of its cursor."""
 
     AUTO_FOCUS = "PythonArea"
-    VERTICAL_BREAKPOINTS = HEIGHTS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "save"),

@@ -17,7 +17,7 @@ from gradwalk.course.story import Figure, Outcome
 from gradwalk.engine.errors import GradwalkError
 from gradwalk.tui.bars import Hint
 from gradwalk.tui.course import keys
-from gradwalk.tui.course.editor import Editor
+from gradwalk.tui.course.editor import Cursor, Editor
 from gradwalk.tui.course.exercise_sheet import HINT, RESULT, SOLUTION, TASK, Work, write_exercise, write_feedback
 from gradwalk.tui.course.page_screen import PageScreen, Visit
 from gradwalk.tui.dialogs import Confirm, Reader
@@ -33,7 +33,7 @@ class ExerciseScreen(PageScreen):
         self.work = Work(visit.file or workfile.locate(visit.lesson, self.record.file), visit.story.tasks)
         self.work.current = next((n for n, x in enumerate(self.work.tasks) if x.name not in self.record.passed), 0)
         self._checked: int | None = None  # When the file that the latest check began on was saved.
-        self._cursor: tuple[int, int] | None = None  # Where the built-in editor was left.
+        self._cursor: Cursor | None = None  # Where the built-in editor was left.
 
     def on_mount(self) -> None:
         if self._hand_out():
@@ -201,7 +201,7 @@ class ExerciseScreen(PageScreen):
             self.say(f"Your editor, {command}, did not start: {failure}")
 
     def _edit_here(self) -> None:
-        def remember(cursor: tuple[int, int] | None) -> None:
+        def remember(cursor: Cursor | None) -> None:
             self._cursor = cursor
 
         notes = functools.partial(write_feedback, self.work, self.record, with_figures=False)

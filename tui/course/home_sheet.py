@@ -12,6 +12,7 @@ from textual.geometry import Size
 from gradwalk.course import catalog
 from gradwalk.course.catalog import Script
 from gradwalk.course.progress import Progress
+from gradwalk.tui.bars import two_sided
 from gradwalk.tui.course.sheet import Sheet, prose
 from gradwalk.tui.pane import Page
 from gradwalk.tui.text import clipped, line
@@ -43,7 +44,7 @@ def top_bar(progress: Progress, room: Size) -> Page:
     done, total = sum(progress.of(lesson.key).done for lesson in catalog.LESSONS), len(catalog.LESSONS)
     right = line((f"{done} of {total} done  ", "current"), ("━" * done, "lit"), ("─" * (total - done), "faint"))
     left = line(("gradwalk  ", "key"), "See how gradients flow")
-    return Page("", [line(clipped(left, room.width - right.cell_len - 2, pad=True), "  ", right)])
+    return two_sided(left, right, room)
 
 
 def write_list(entries: Sequence[Entry], chosen: int, progress: Progress, sheet: Sheet) -> None:

@@ -74,6 +74,11 @@ story_help = functools.partial(
 exercise_help = functools.partial(
     keys_page,
     "The exercise is a Python file of your own. Edit it here or in any editor: each save is checked.",
-    {"Exercise": EXERCISE, "Read": READING[:-3] + READING[-2:-1], "Figure": FIGURE, "Lesson": LESSON},
+    {
+        "Exercise": EXERCISE,
+        "Read": [key for key in READING if key.key not in ("n", "x")],
+        "Figure": FIGURE,
+        "Lesson": LESSON,
+    },
     ["○ to do   ✗ not yet   ✓ passes"],
 )

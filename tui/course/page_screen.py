@@ -6,10 +6,9 @@ import contextlib
 import functools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Container
 from textual.geometry import Size
 
@@ -18,7 +17,6 @@ from gradwalk.course.catalog import Script
 from gradwalk.course.progress import Record
 from gradwalk.course.story import Figure, Story
 from gradwalk.tui import bars
-from gradwalk.tui.course import keys
 from gradwalk.tui.course.figure_pane import FigurePane
 from gradwalk.tui.course.sheet import SheetPane
 from gradwalk.tui.graph_pane import GraphPane
@@ -49,7 +47,6 @@ class Visit(NamedTuple):
 
 
 class PageScreen(MainScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [*keys.READING, *keys.FIGURE, *keys.LESSON]
     app: CourseApp
 
     def __init__(self, visit: Visit, number: int) -> None:
@@ -227,4 +224,4 @@ def _top_bar(visit: Visit, number: int, room: Size) -> Page:
     place = f"page {number + 1} of {pages}" if number < pages else "exercise"
     right = line((place, "current"), "  ", bars.track(number + 1, visit.last + 1))
     left = line(("gradwalk  ", "key"), name, (visit.story.title, "strong"))
-    return Page("", [line(clipped(left, room.width - right.cell_len - 2, pad=True), "  ", right)])
+    return bars.two_sided(left, right, room)

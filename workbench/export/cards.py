@@ -112,7 +112,7 @@ def _details(view: View, node: Node) -> list[str]:
     second = [shape_text(node.shape) if has_range else ""]
     if group:
         second.insert(0, f"gives {node.name}" if node.name else "its last value")
-    elif node.origin is not None and not group and node.op != "seed":
+    elif node.origin is not None and node.op != "seed":
         second.insert(0, f"rule of {view.walk.graph[node.origin].op}")
     rows = [" · ".join(filter(None, parts)) for parts in (first, second)]
     is_short = len("".join(rows)) <= 26 and not node.is_cut

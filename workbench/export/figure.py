@@ -105,8 +105,7 @@ class Figure:
 
 
 def _add_box(dot: graphviz.Digraph, name: str, box: Box) -> None:
-    width, height = (f"{length / 72:.3f}" for length in box.size)
-    dot.node(name, label(box.lines), id=name, pos=_positions([box.centre]), width=width, height=height, **box.look)
+    dot.node(name, label(box.lines), id=name, pos=_positions([box.centre]), **box.size.in_inches(), **box.look)
 
 
 def _arrow(points: list[Point], backwards: bool) -> dict[str, str]:

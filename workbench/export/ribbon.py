@@ -119,10 +119,9 @@ class Ribbon:
     def _outline(self, stop: Stop) -> dict[str, str]:
         if isinstance(stop, Gate):
             return {}
-        width, height = (f"{length / 72:.3f}" for length in self.nodes[stop])
         shape = "octagon" if self.graph[stop].is_cut else "box"
         # Graphviz is loath to cross an edge between two nodes of one group.
-        return {"width": width, "height": height, "shape": shape, "group": "spine" if stop in self._spine else ""}
+        return {**self.nodes[stop].in_inches(), "shape": shape, "group": "spine" if stop in self._spine else ""}
 
     def _raise_side_input(self, dot: graphviz.Digraph, stops: list[Stop]) -> None:
         """An input that shares a rank with only the spine goes above it, so that all such inputs form one row."""

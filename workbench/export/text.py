@@ -24,6 +24,10 @@ class Size(NamedTuple):
     width: float
     height: float
 
+    def in_inches(self) -> dict[str, str]:
+        """As the attributes of a node in DOT."""
+        return {"width": f"{self.width / 72:.3f}", "height": f"{self.height / 72:.3f}"}
+
 
 class _Wrapper(textwrap.TextWrapper):
     """Breaks at spaces and, in a name that is too long for a line such as `layers.0.linear1.weight`, after a dot."""

@@ -1,22 +1,13 @@
 """What the first seven lessons tell the student, held against closed forms and finite differences."""
 
-import functools
 import math
 
 import numpy as np
 import pytest
+from stories import blocks, story
 
 from gradwalk.course import catalog, running, workfile
 from gradwalk.course.story import Drawing, Question, Text
-
-
-@functools.cache
-def story(name):
-    return running.read(catalog.find(name))
-
-
-def blocks(name, kind):
-    return [block for page in story(name).pages for block in page.blocks if isinstance(block, kind)]
 
 
 def rows(name):

@@ -1,24 +1,14 @@
 """What the last seven lessons tell the student, against closed forms and finite differences."""
 
-import functools
 import math
 import re
 
 import numpy as np
 import pytest
 from helpers import finite_differences
+from stories import blocks, story
 
-from gradwalk.course import catalog, running
 from gradwalk.course.story import Drawing, Question, Text
-
-
-@functools.cache
-def story(name):
-    return running.read(catalog.find(name))
-
-
-def blocks(name, kind):
-    return [block for page in story(name).pages for block in page.blocks if isinstance(block, kind)]
 
 
 def answers(name):

@@ -4,16 +4,13 @@ import asyncio
 import contextlib
 import functools
 import inspect
-from pathlib import Path
 
 import pytest
+from helpers import EXAMPLES, write_script
 from textual.widgets import Input
 
 from gradwalk.script.source import Source
 from gradwalk.tui import WalkApp
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-IMPORTS = "import numpy as np\nimport gradwalk as gw\n"
 
 
 def pytest_pyfunc_call(pyfuncitem):
@@ -102,9 +99,7 @@ def script(tmp_path):
     """The walk and source of some code, which is saved with its imports."""
 
     def run(code, name="model.py"):
-        path = tmp_path / name
-        path.write_text(IMPORTS + inspect.cleandoc(code) + "\n", encoding="utf-8")
-        source = Source(str(path), quiet=True)
+        source = Source(str(write_script(tmp_path, inspect.cleandoc(code), name)), quiet=True)
         return source.walk(), source
 
     return run

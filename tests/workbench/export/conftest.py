@@ -1,15 +1,14 @@
 import functools
 import xml.etree.ElementTree as ET
-from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import EXAMPLES
 
 import gradwalk as gw
 from gradwalk.export import export
 from gradwalk.script.source import Source
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
 AWKWARD_NAMES = [
     'say "hi"',
     "it's",

@@ -49,6 +49,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     split = words.index("--") if "--" in words else len(words)
     words, script_arguments = words[:split], tuple(words[split + 1 :])
     command = words.pop(0) if words and words[0] in COMMANDS else ""
+    if words == ["--version"]:
+        from importlib.metadata import version
+
+        print("gradwalk", version("gradwalk"))
+        return 0
     try:
         if command in ("lesson", "lessons") or not (command or words):
             return _course(command, words)

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import operator
 import runpy
 import subprocess
 import sys
@@ -73,4 +74,5 @@ def test_a_question_comes_first_and_the_app_can_rerun_the_last_figure(lesson):
     assert all(block.is_right(block.answer_text) for block in blocks if isinstance(block, Question))
     figure = story.figures[-1]
     again = running.source(lesson, figure).walk()
-    assert [(x.op, x.line, x.reason) for x in again.nodes] == [(x.op, x.line, x.reason) for x in figure.walk.nodes]
+    facts = operator.attrgetter("op", "line", "reason", "input_key")
+    assert list(map(facts, again.nodes)) == list(map(facts, figure.walk.nodes))

@@ -1,4 +1,5 @@
 import json
+import tomllib
 
 import numpy as np
 import pytest
@@ -178,3 +179,8 @@ def test_a_saved_walk_opens_without_its_script(tmp_path):
     assert gradwalk("export", path, "-o", tmp_path / "saved.json").returncode == 0
     path.unlink()
     assert gradwalk("explain", tmp_path / "saved.json").stdout == before
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((EXAMPLES.parent / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert gradwalk("--version").stdout == f"gradwalk {project['version']}\n"

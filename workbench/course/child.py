@@ -8,7 +8,10 @@ from pathlib import Path
 from gradwalk.course.grading import mark
 from gradwalk.course.lesson import Lesson
 from gradwalk.course.story import Marking, Story
+from gradwalk.engine import scope
 from gradwalk.engine.errors import GradwalkError
+from gradwalk.engine.tape import Tape
+from gradwalk.script.editing import Editor
 from gradwalk.script.executing import execute
 from gradwalk.script.source import Source, SourceError
 from gradwalk.script.tracebacks import describe_failure
@@ -25,6 +28,7 @@ def main(request: str, reply: str) -> None:
 
 def _run(source: Source, files: tuple[Path, ...]) -> tuple[Story, list[Marking]]:
     lessons = Lesson._collected = []
+    scope.DEFAULT.tape = Tape(editor=Editor({}))  # So that a what-if can name the inputs of a figure.
     execute(source)
     name = Path(source.path).name
     if not lessons:

@@ -43,7 +43,7 @@ class Lesson:
         self._figures = 0
         # Under `gradwalk explain` and its relatives, the figures are the backward passes that `--call` counts.
         self._tape, scope.DEFAULT.tape = scope.DEFAULT.tape, None
-        self._prints = Lesson._collected is None and self._tape is None
+        self._prints = self._tape is None
         if Lesson._collected is not None:
             Lesson._collected.append(self)
         self._print(printing.heading(self._title, "="))

@@ -10,7 +10,6 @@ import numpy as np
 
 from gradwalk.engine.escapes import AS_NUMBER, Escape
 from gradwalk.engine.syntax import source_file
-from gradwalk.pytorch import ops
 from gradwalk.pytorch.tensors import as_array
 from gradwalk.pytorch.trace import Trace
 
@@ -25,12 +24,10 @@ def may_feed(end: Trace, graph: Collection[Trace]) -> bool:
     if _is_logged(end):
         return False
     later = [trace for trace in graph if trace.serial > end.serial]
-    if end.event.op in ("__bool__", "__index__"):
-        return bool(later) and not end.is_inference
-    ways_in = [x for x in later if x.event.op in ("constant", "variable", *ops.COPIES) or not x.inputs]
     if end.is_inference:  # Nearly always a validation score, so only the very same number counts.
-        return any(np.array_equal(as_array(x.value), as_array(end.value)) for x in ways_in)
-    return bool(ways_in)
+        value = as_array(end.value)
+        return any(np.array_equal(as_array(x.value), value) for x in later if not (x.is_dependent and x.inputs))
+    return bool(later)
 
 
 def is_silent(trace: Trace) -> bool:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import gc
+import inspect
 import os
 import sys
 import threading
@@ -59,14 +60,13 @@ def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     """Put the decorated function in the place of `owner.name`. It gets the original as its first argument."""
 
     def replace(wrapper: Callable[..., Any]) -> None:
-        kind = type(vars(owner).get(name))
-        original = vars(owner)[name].__func__ if kind in (classmethod, staticmethod) else getattr(owner, name)
+        original = getattr(owner, name)
 
         @functools.wraps(original)
         def patched(*args: Any, **kwargs: Any) -> Any:
             return wrapper(original, *args, **kwargs)
 
-        setattr(owner, name, kind(patched) if kind in (classmethod, staticmethod) else patched)
+        setattr(owner, name, patched)
 
     return replace
 
@@ -153,11 +153,14 @@ def _watch_optimisers(register: Register) -> None:
 
 
 def _watch_hidden_code(recorder: Recorder) -> None:
-    @_wrap(torch.autograd.Function, "apply")
-    def applied(original: Callable[..., Any], cls: type, /, *args: Any, **kwargs: Any) -> Any:
-        run = functools.partial(original, cls, *args, **kwargs)
+    apply = inspect.getattr_static(torch.autograd.Function, "apply")  # A class method, in Python or in C++.
+
+    def applied(cls: type, /, *args: Any, **kwargs: Any) -> Any:
+        run = functools.partial(apply.__get__(None, cls), *args, **kwargs)
         what = "a reentrant checkpoint" if cls.__name__ == "CheckpointFunction" else "an autograd.Function"
-        return recorder.opaque(cls.__name__, what, run, (args, kwargs), _caller())
+        return recorder.opaque(cls.__name__, what, run, (args, kwargs), sys._getframe(1))
+
+    torch.autograd.Function.apply = classmethod(applied)
 
     def scripted(original: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
         call, run = recorder.stack.call, functools.partial(original, function, *args, **kwargs)

@@ -94,4 +94,6 @@ def assert_gradients(loss: Tensor, params: Any) -> None:
 def _not_a_tensor(loss: Any) -> str:
     if isinstance(loss, Tensor):
         return "A tensor needs no arguments."
+    if type(loss).__module__.partition(".")[0] == "torch":
+        return "For PyTorch, call loss.backward() as usual and run the script with `gradwalk script.py`."
     return f"This is a plain {type(loss).__name__}: if it came from tensors, they left the graph on the way."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import gc
 import os
 import pickle
@@ -19,11 +18,12 @@ from gradwalk.engine import scope
 from gradwalk.engine.backends.program import planner
 from gradwalk.engine.errors import GradientWarning, at_line
 from gradwalk.engine.gradients import gradients_of
-from gradwalk.engine.places import Place, here
+from gradwalk.engine.places import here
 from gradwalk.engine.prune import Pruning
 from gradwalk.engine.tape import Query, Tape
 from gradwalk.recorder.build import build_walk
 from gradwalk.recorder.survey import Survey
+from gradwalk.script.editing import Editor
 from gradwalk.script.executing import execute
 from gradwalk.script.imports import after_import
 from gradwalk.script.source import Source, SourceError
@@ -43,13 +43,12 @@ class Runner:
         self.name = os.path.basename(source.path)
         self.calls = 0
         self.latest: tuple[Survey | TorchSurvey, int] | None = None  # With its number.
-        self.inputs_made: collections.Counter[str] = collections.Counter()
 
     def run(self) -> None:
         if self.source.backend == "cuda":
             planner("cuda")  # Refuse now, not after the script's forward pass.
         # These are the defaults of every thread, so a backward pass in a worker thread is seen too.
-        scope.DEFAULT.tape = Tape(self.watch, self.edit)
+        scope.DEFAULT.tape = Tape(self.watch, Editor(self.source.edits))
         scope.DEFAULT.backend = self.source.backend
         warnings.simplefilter("ignore", GradientWarning)  # The findings say the same, and more.
         warnings.showwarning = _show_at_users_line
@@ -130,18 +129,6 @@ class Runner:
         except Exception as error:  # The script must not be able to catch it.
             result = SourceError(describe_failure(error))
         self.reply.write_bytes(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
-
-    def edit(self, value: np.ndarray, requires_grad: bool, place: Place) -> tuple[np.ndarray, bool, str]:
-        """Each input is known by its place and its turn there. Return it with the user's change, if there is one."""
-        spot = f"{place.file}:{place.position}"
-        self.inputs_made[spot] += 1
-        key = f"{spot}:{self.inputs_made[spot]}"
-        if edit := self.source.edits.get(key):
-            changed = np.asarray(value if edit.value is None else edit.value)
-            dtype = edit.dtype or (changed.dtype if changed.dtype.kind == "f" != value.dtype.kind else value.dtype)
-            value = np.array(np.broadcast_to(changed, value.shape) if not changed.ndim else changed, dtype)
-            requires_grad = requires_grad if edit.requires_grad is None else edit.requires_grad
-        return value, requires_grad, key
 
 
 def _is_spoiled(query: Query) -> bool:

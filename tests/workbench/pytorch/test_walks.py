@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import gradwalk, write_script
 
+import gradwalk as gw
 from gradwalk.script.source import SourceError
 
 X = np.array([0.5, 2.0])
@@ -167,3 +168,9 @@ def test_the_last_pass_is_the_last_that_ran_to_its_end(script):
         call="last"
     )
     assert walk.title == "train.py"
+
+
+def test_gw_walk_sends_a_pytorch_loss_to_the_command_line():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(gw.GradwalkError, match="run the script with `gradwalk script"):
+        gw.walk(torch.ones(1, requires_grad=True))

@@ -1,4 +1,4 @@
-"""The terminal app. It reads a Walk and asks a Source for new ones, and knows only the errors of the engine."""
+"""The terminal app. It reads a Walk and asks a Source for new ones, and knows nothing of the engine."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label
 
-from gradwalk.engine.errors import GradwalkError
+from gradwalk import GradwalkError
 from gradwalk.model.wording import printable
 from gradwalk.tui.pane import Page, TextPane
 

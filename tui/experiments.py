@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from textual.geometry import Size
 
-from gradwalk.engine.errors import GradwalkError
+from gradwalk import GradwalkError
 from gradwalk.model import Node
 from gradwalk.model.values import first_index, index_text, number
-from gradwalk.model.wording import printable
 from gradwalk.script.expression import from_line, parse_value
 from gradwalk.script.source import KernelText, Nudge, Source
-from gradwalk.tui.dialogs import Form, Reader
+from gradwalk.tui.dialogs import Confirm, Form, Reader
 from gradwalk.tui.pane import Page
 from gradwalk.tui.scene import Scene
 from gradwalk.tui.text import beside, line, verbatim, wrapped
@@ -31,7 +30,7 @@ MOST_TYPED = 24  # A larger array is not offered for editing element by element.
 
 
 async def what_if(view: WalkScreen) -> None:
-    source, node = await view.runner.editable_source("What-if"), _input(view.scene)
+    source, node = view.runner.source_for("What-if"), _input(view.scene)
     is_small = isinstance(node.value, np.ndarray) and 0 < node.value.size <= MOST_TYPED
     numbers = np.asarray(node.value, int if node.dtype == "bool" else None).tolist() if is_small else ""
     fields = {"value": str(numbers), "dtype": node.dtype, "requires_grad": str(node.is_variable)}
@@ -64,11 +63,13 @@ def _input(scene: Scene) -> Node:
     for node in subject if subject and scene.selected is not None else subject + others:
         if node.input_key is not None:
             return node
+    if not any(node.input_key for node in walk.nodes):
+        raise GradwalkError("No input here is a gw.tensor. To change one, edit the script: saving it reloads.")
     raise GradwalkError("Select an input first: only a gw.tensor or an argument of gw.grad can be changed.")
 
 
 async def nudge(view: WalkScreen) -> None:
-    source, node = await view.runner.editable_source("A nudge"), _input(view.scene)
+    source, node = view.runner.source_for("A nudge"), _input(view.scene)
     if view.scene.is_predicting:
         raise GradwalkError("A nudge would give the gradient away. Press p to leave predict mode.")
     if not math.prod(node.shape):
@@ -187,15 +188,11 @@ async def export(view: WalkScreen) -> None:
     if answer is None:
         return
     path, drawn = answer
-    if os.path.lexists(path):
-        form = Form("Overwrite this file?", {"yes or no": ""}, _is_yes, f"{printable(str(path))} exists.")
-        if not await view.app.push_screen_wait(form):
-            raise GradwalkError(f"{path} was left as it is.")
+    if os.path.lexists(path) and not await view.app.push_screen_wait(
+        Confirm("Overwrite this file?", f"{path} exists.")
+    ):
+        raise GradwalkError(f"{path} was left as it is.")
     # The two graphs fold differently, so the user's folding suits only the one on show.
     closed = scene.stage.closed if is_ops == (drawn == "backward") else None
     await view.runner.wait_for(f"Writing {path}", lambda: scene.walk.export(path, closed=closed, **views[drawn]))
     view.say(f"Wrote {path}")
-
-
-def _is_yes(typed: str) -> bool:
-    return typed.lower() in ("y", "yes")

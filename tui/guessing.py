@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gradwalk.engine.errors import GradwalkError
+from gradwalk import GradwalkError
 from gradwalk.model.values import first_index, index_text, magnitude, number
 from gradwalk.script.expression import parse_value
 from gradwalk.tui.scene import Scene

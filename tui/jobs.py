@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from gradwalk.engine.errors import GradwalkError
+from gradwalk import GradwalkError
 from gradwalk.script.source import cancel_runs
 
 if TYPE_CHECKING:

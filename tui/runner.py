@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from gradwalk.engine.errors import GradwalkError
+from gradwalk import GradwalkError
 from gradwalk.script.source import KernelText, Source, SourceError
 from gradwalk.tui import moves
 from gradwalk.tui.jobs import Jobs
@@ -30,13 +30,6 @@ class Runner(Jobs):
         if self.source is None:
             raise GradwalkError(f"{what} needs to run the code, and this walk came without it. Use: gradwalk SCRIPT")
         return self.source
-
-    async def editable_source(self, what: str) -> Source:
-        """Only a walk that its Source made knows which inputs can change, and a lesson's figure is not one yet."""
-        source = self.source_for(what)
-        if not any(node.input_key for node in self._screen.scene.walk.nodes):
-            await self.rerun(source, f"Running {os.path.basename(source.path)}")
-        return source
 
     async def rerun(self, source: Source, message: str, keep_place: bool = True) -> None:
         """Show the walk of `source`. If it gives none, keep the graph on show and say why."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 
@@ -10,7 +9,7 @@ from rich.text import Text
 from textual.geometry import Size
 
 from gradwalk.model import Span
-from gradwalk.model.wording import MARKS
+from gradwalk.model.wording import MARKS, source_lines
 from gradwalk.tui.pane import Pane
 from gradwalk.tui.scene import Scene
 from gradwalk.tui.text import clipped, line
@@ -31,7 +30,7 @@ class SourcePane(Pane):
 
     def redraw(self) -> None:
         span = self.scene.subject.span
-        self._rows = _rows(self.scene.walk.sources.get(span.file, "")) if span else []
+        self._rows = source_lines(self.scene.walk.sources.get(span.file, "")) if span else []
         self._span = span if span and span.line <= len(self._rows) else None
         self.virtual_size = Size(self.room.width, len(self._rows) + 1 if self._span else 1)
         name = os.path.basename(span.file) if span else self.scene.walk.title
@@ -72,9 +71,3 @@ class SourcePane(Pane):
             keep = max(room - lit.cell_len - 2, 6)
             before = line(("…", "faint"), before[-keep:]) if len(before) > keep + 1 else before
         return line(before, lit, *rest), before.cell_len, before.cell_len + lit.cell_len
-
-
-@functools.lru_cache(maxsize=8)
-def _rows(text: str) -> list[str]:
-    """Python ends a line only at these, while `splitlines` also does at a form feed."""
-    return re.split(r"\r\n|\r|\n", text.rstrip()) if text else []

@@ -223,7 +223,7 @@ class WalkScreen(MainScreen):
 
     def action_open_all(self) -> None:
         stage = self.scene.stage
-        composites = frozenset(group.id for group in stage.walk.groups if group.kind == "composite")
+        composites = stage.walk.composites
         overview = stage.walk.overview(backward=stage.mode == "ops")
         self.show(moves.refolded(self.scene, overview if stage.closed <= composites else composites))
 

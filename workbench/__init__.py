@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from gradwalk.engine.errors import GradwalkError  # It needs no NumPy, and the app asks for it before its first screen.
+
 # ruff: noqa: F403, F405
 __all__ = [
     "Array", "BackendError", "GradientWarning", "GradwalkError", "HostFallbackWarning", "JitError", "Lesson",

@@ -146,12 +146,12 @@ async def test_export_asks_before_overwriting(opened, example, tmp_path):
     path = tmp_path / "[b]walk.json"
     path.write_text("mine")
     async with opened(*example("argmax")) as user:
-        for reply in ("no", "yes"):
+        for reply in "ny":
             assert path.read_text() == "mine"
             await user.press("e")
             await user.answer(str(path))
             assert "Overwrite this file?" in user.screen
-            await user.answer(reply)
+            await user.press(reply)
             await user.finish_job()
         assert user.message == f"Wrote {path}"
         assert gw.load_walk(path).find("b").reason == "argmax"

@@ -17,7 +17,7 @@ from textual.screen import ModalScreen
 from textual.widgets import TextArea
 from textual.widgets.text_area import Selection
 
-from gradwalk.engine.errors import GradwalkError
+from gradwalk import GradwalkError
 from gradwalk.model.wording import UNPRINTABLE, printable
 from gradwalk.tui import bars
 from gradwalk.tui.course.exercise_sheet import SOLUTION

@@ -12,9 +12,9 @@ from typing import ClassVar
 from textual.app import SuspendNotSupported
 from textual.binding import BindingType
 
+from gradwalk import GradwalkError
 from gradwalk.course import running, workfile
 from gradwalk.course.story import Figure, Outcome
-from gradwalk.engine.errors import GradwalkError
 from gradwalk.tui.bars import Hint
 from gradwalk.tui.course import keys
 from gradwalk.tui.course.editor import Cursor, Editor

@@ -12,10 +12,10 @@ from textual.binding import BindingType
 from textual.containers import Container
 from textual.geometry import Size
 
+from gradwalk import GradwalkError
 from gradwalk.course import catalog, running
 from gradwalk.course.catalog import Script
 from gradwalk.course.progress import Progress
-from gradwalk.engine.errors import GradwalkError
 from gradwalk.script.source import Source
 from gradwalk.tui.course import home_sheet, keys
 from gradwalk.tui.course.home_sheet import COURSE, EXAMPLES, Entry

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 
+from gradwalk import GradwalkError
 from gradwalk.course import progress
-from gradwalk.engine.errors import GradwalkError
 
 
 class Keeper:

@@ -9,8 +9,8 @@ from typing import ClassVar
 from textual import events
 from textual.binding import BindingType
 
+from gradwalk import GradwalkError
 from gradwalk.course.story import LETTERS, Block, Figure, Question
-from gradwalk.engine.errors import GradwalkError
 from gradwalk.tui.bars import Hint
 from gradwalk.tui.course import keys
 from gradwalk.tui.course.page_screen import PageScreen, Visit

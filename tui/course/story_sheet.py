@@ -6,8 +6,8 @@ import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
 
+from gradwalk import GradwalkError
 from gradwalk.course.story import LETTERS, Block, Question
-from gradwalk.engine.errors import GradwalkError
 from gradwalk.tui.course.sheet import Sheet, prose
 from gradwalk.tui.text import line
 

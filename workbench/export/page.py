@@ -15,7 +15,7 @@ from gradwalk.export.figure import Figure
 from gradwalk.export.pictures import pictures
 from gradwalk.export.view import View
 from gradwalk.model import Node, wording
-from gradwalk.model.wording import printable
+from gradwalk.model.wording import printable, source_lines
 
 HERE = Path(__file__).parent
 MOST_EQUATIONS = 12
@@ -34,7 +34,7 @@ def page(view: View) -> bytes:
         "frames": frames,
         "nodes": {f"n{node.id}": _about(view, node) for node in view.graph.nodes},
         "sources": [
-            {"name": printable(os.path.basename(file)), "lines": re.split(r"\r\n?|\n", text.rstrip())}
+            {"name": printable(os.path.basename(file)), "lines": source_lines(text)}
             for file, text in view.walk.sources.items()
         ],
     }

@@ -71,7 +71,7 @@ def view_of(
     if unfold and closed is not None:
         raise GradwalkError("unfold and closed both say what to fold. Give only one of them.")
     if unfold:
-        closed = {group.id for group in walk.groups if group.kind == "composite"}
+        closed = walk.composites
     elif closed is None:
         closed = walk.overview(backward=kind == "backward")
     elif unknown := [id for id in closed if id not in range(len(walk.groups))]:

@@ -26,7 +26,11 @@ class Walk:
 
     @functools.cached_property
     def graph(self) -> Graph:
-        return self.folded({group.id for group in self.groups if group.kind == "composite"})
+        return self.folded(self.composites)
+
+    @property
+    def composites(self) -> frozenset[int]:
+        return frozenset(group.id for group in self.groups if group.kind == "composite")
 
     @property
     def nodes(self) -> tuple[Node, ...]:

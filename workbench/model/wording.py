@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import functools
 import os
 import re
 from collections.abc import Sequence
@@ -32,6 +33,12 @@ class Explanation:
 def printable(text: str) -> str:
     """`text` on one line, with each control character spelled as Python spells it."""
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+@functools.lru_cache(maxsize=8)
+def source_lines(text: str) -> list[str]:
+    """Python ends a line only at these, while `splitlines` also does at a form feed."""
+    return re.split(r"\r\n?|\n", text.rstrip()) if text else []
 
 
 def verdict(node: Node) -> str:

@@ -10,6 +10,7 @@ from gradwalk import model
 from gradwalk.diagnosis.evidence import Evidence
 from gradwalk.engine.backward import as_tensor, project
 from gradwalk.engine.node import Node
+from gradwalk.engine.op import read_only
 from gradwalk.engine.recording import constant
 from gradwalk.engine.scope import Scope, entered
 from gradwalk.engine.tensor import Tensor, to_node
@@ -18,7 +19,6 @@ from gradwalk.pytorch import causes, dead_ends, ops
 from gradwalk.pytorch.describe import Describer
 from gradwalk.pytorch.survey import TorchSurvey
 from gradwalk.recorder.build import NO_OPS, diagnosed, gradient_name, local_derivative
-from gradwalk.recorder.describe import frozen
 from gradwalk.recorder.formulas import ATOM, formula, symbol
 from gradwalk.recorder.probes import rebound_to
 
@@ -43,10 +43,10 @@ def _steps(survey: TorchSurvey, nodes: Described) -> tuple[model.Step, ...]:
         for position, value in survey.graph.shares.get(node, {}).items():
             source = node.inputs[position]
             if nodes[source].reason is None:
-                totals[source] = frozen(totals[source] + value if source in totals else value)
+                totals[source] = read_only(totals[source] + value if source in totals else value)
                 text, local = _formula(survey, nodes, node, position)
                 id = nodes[source].id
-                shares.append(model.Share(id, id, text, local, frozen(value), totals[source]))
+                shares.append(model.Share(id, id, text, local, read_only(value), totals[source]))
         steps.append(model.Step(nodes[node].id, tuple(shares)))
     return tuple(steps)
 

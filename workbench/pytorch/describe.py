@@ -8,12 +8,12 @@ from typing import Any
 
 from gradwalk import model
 from gradwalk.engine.node import Node, Variable
+from gradwalk.engine.op import read_only
 from gradwalk.engine.places import Place
 from gradwalk.model import wording
 from gradwalk.pytorch import causes, dead_ends
 from gradwalk.pytorch.survey import TorchSurvey
 from gradwalk.pytorch.trace import Trace
-from gradwalk.recorder.describe import frozen
 from gradwalk.recorder.grouping import Level, Whereabouts, find_groups, levels_of
 from gradwalk.recorder.naming import EACH, Reading
 
@@ -65,8 +65,8 @@ class Describer:
             reason=verdict.reason,
             is_cut=verdict.is_cut,
             cuts=tuple(self.ids[cut] for cut in verdict.cuts),
-            value=frozen(node.value),
-            grad=frozen(gradient) if has_gradient and gradient is not None else None,
+            value=read_only(node.value),
+            grad=read_only(gradient) if has_gradient and gradient is not None else None,
             group=self.home.get(node),
             **self._wording(node, trace),
         )

@@ -14,8 +14,8 @@ from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.backends.reference import pending
 from gradwalk.engine.backward import Visit
 from gradwalk.engine.node import Node
-from gradwalk.engine.op import Elementwise
-from gradwalk.recorder.describe import Describer, frozen
+from gradwalk.engine.op import Elementwise, read_only
+from gradwalk.recorder.describe import Describer
 from gradwalk.recorder.formulas import formula
 from gradwalk.recorder.probes import gather_evidence
 from gradwalk.recorder.survey import Survey
@@ -27,7 +27,7 @@ def build_walk(survey: Survey, title: str | None = None) -> model.Walk:
     query, describer = survey.query, Describer(survey)
     visits = survey.backward_graph()
     backward_nodes = pending([x for visit in visits for x in (visit.gradient, *visit.shares.values())])
-    values = {node: frozen(value) for node, value in survey.run(visits).items()}
+    values = {node: read_only(value) for node, value in survey.run(visits).items()}
 
     gradients = {visit.node: values[visit.gradient] for visit in visits}
     nodes = {node: describer.describe(node, gradients.get(node)) for node in describer.nodes}
@@ -60,7 +60,7 @@ def _steps(
             shares = []
             for position, share in handed.items():
                 source, value = node.inputs[position], values[share]
-                totals[source] = frozen(totals[source] + value) if source in totals else value
+                totals[source] = read_only(totals[source] + value) if source in totals else value
                 text = formula(node, position, gradient, share, label)
                 id = nodes[source].id
                 shares.append(model.Share(id, id, text, local_derivative(node, position), value, totals[source]))
@@ -74,7 +74,7 @@ def local_derivative(node: Node, position: int) -> np.ndarray | None:
         return None
     out, *inputs = (on_host(x.value) for x in (node, *node.inputs))
     (local,) = node.op.shares(node, [position], node.dtype.type(1), out, inputs)
-    return frozen(local) if np.shape(local) == node.shape else np.broadcast_to(local, node.shape)
+    return read_only(local) if np.shape(local) == node.shape else np.broadcast_to(local, node.shape)
 
 
 def _backward_graph(
@@ -88,7 +88,7 @@ def _backward_graph(
     ids: dict[object, int] = {}
 
     def add(node: Node, key: object, op: str, inputs: tuple[int, ...], origin: model.Node, reason: str | None) -> int:
-        value = values.get(node, None if node.value is None else frozen(node.value))
+        value = values.get(node, None if node.value is None else read_only(node.value))
         name = forward[node].label if node in forward else names.get(node)
         described = model.Node(len(nodes), op, inputs, node.shape, node.dtype.name, name, None, origin.span, reason)
         nodes.append(dataclasses.replace(described, value=value, group=origin.group, origin=origin.id))

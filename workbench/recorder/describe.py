@@ -9,7 +9,7 @@ import numpy as np
 
 from gradwalk import model
 from gradwalk.engine.node import Node, Variable
-from gradwalk.engine.op import ESCAPE
+from gradwalk.engine.op import ESCAPE, read_only
 from gradwalk.recorder.grouping import find_groups
 from gradwalk.recorder.naming import EACH, Reader, Reading
 from gradwalk.recorder.survey import Survey
@@ -50,7 +50,7 @@ class Describer:
             reason=verdict.reason,
             is_cut=verdict.is_cut,
             cuts=tuple(self.ids[cut] for cut in verdict.cuts),
-            value=None if node.value is None else frozen(node.value),
+            value=None if node.value is None else read_only(node.value),
             grad=grad,
             group=self.home.get(node),
             input_key=node.params.get("input_key"),
@@ -126,9 +126,3 @@ class Describer:
         text = reading.operands[operands.index(node)] if len(operands) == len(reading.operands) > 0 else None
         is_name = text is not None and all(part.isidentifier() for part in text.split("."))
         return {"span": reading.span, "name": text if is_name else None, "expression": text}
-
-
-def frozen(value: Any) -> np.ndarray:
-    array = np.asarray(value).view()
-    array.flags.writeable = False
-    return array

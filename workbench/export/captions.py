@@ -68,7 +68,7 @@ def _subject(view: View, node: Node) -> str:
 
 def _chain_rule(view: View, node: Node, share: Share) -> list[Term]:
     receiver = view.walk.full[share.source] if share.source != share.input else view.graph[share.input]
-    terms = [Term("", "upstream", _nabla(node), numbers(node.grad, COLUMNS))]
+    terms = [Term("", "upstream", wording.gradient_name(node), numbers(node.grad, COLUMNS))]
     if share.local is None:
         terms.append(Term("→", "local rule", share.formula, ""))
     else:
@@ -76,13 +76,13 @@ def _chain_rule(view: View, node: Node, share: Share) -> list[Term]:
     sign = "=" if share.local is not None and share.total.shape == node.shape else "→"
     count = sum(other.source == share.source for _, other in view.graph.arrivals[share.input])
     if count == 1:
-        return [*terms, Term(sign, "downstream", _nabla(receiver), numbers(share.value, COLUMNS))]
-    part = Term(sign, "downstream", f"a share of {_nabla(receiver)}", numbers(share.value, COLUMNS))
-    return [*terms, part, Term("", "running sum", f"{_nabla(receiver)} so far", numbers(share.total, COLUMNS))]
-
-
-def _nabla(node: Node) -> str:
-    return f"∇({node.label})" if " " in node.label else f"∇{node.label}"
+        return [*terms, Term(sign, "downstream", wording.gradient_name(receiver), numbers(share.value, COLUMNS))]
+    part = Term(sign, "downstream", f"a share of {wording.gradient_name(receiver)}", numbers(share.value, COLUMNS))
+    return [
+        *terms,
+        part,
+        Term("", "running sum", f"{wording.gradient_name(receiver)} so far", numbers(share.total, COLUMNS)),
+    ]
 
 
 def _computation(view: View, node: Node) -> list[Term]:

@@ -149,6 +149,11 @@ class Graph:
     output: int
     stand_ins: dict[int, int] = dataclasses.field(default_factory=dict)  # For each hidden node, the one shown.
 
+    @classmethod
+    def empty(cls, why: str) -> Graph:
+        """A graph needs an output, so this one has a single node, whose name says why there is no other."""
+        return cls((Node(0, "constant", (), (), "float64", why, reason="constant"),), (), 0)
+
     def __getitem__(self, id: int) -> Node:
         """The node with this id or, if it is folded away, the one that stands for it."""
         return self._by_id[self.stand_ins.get(id, id)]

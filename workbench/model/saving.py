@@ -101,8 +101,7 @@ def load(path: str | os.PathLike[str]) -> Walk:
 def _read_walk(data: dict[str, Any]) -> Walk:
     groups = tuple(_read_group(group, index) for index, group in enumerate(data.get("groups", [])))
     full = _read_graph(data, len(groups))
-    nothing = Graph((Node(0, "constant", (), (), "float64", "not saved", reason="constant"),), (), 0)
-    backward = _read_graph(data["backward"], len(groups)) if "backward" in data else nothing
+    backward = _read_graph(data["backward"], len(groups)) if "backward" in data else Graph.empty("not saved")
     _check(all(node.origin is None or node.origin in full for node in backward.nodes), "an origin is not a node")
     findings = tuple(_read_finding(finding, full) for finding in data["findings"])
     sources = {file: _typed(text, str) for file, text in data["sources"].items()}

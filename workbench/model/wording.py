@@ -83,6 +83,10 @@ def called(graph: Graph, node: Node) -> str:
     return f"the {node.op}{located(graph, node)}"
 
 
+def gradient_name(node: Node) -> str:
+    return f"∇({node.label})" if " " in node.label else f"∇{node.label}"
+
+
 def cause(graph: Graph, cut: Node) -> str:
     """A clause on why nothing gets through `cut`."""
     place = located(graph, cut)

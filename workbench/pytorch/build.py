@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,17 +20,15 @@ from gradwalk.model import wording
 from gradwalk.pytorch import causes, dead_ends, ops
 from gradwalk.pytorch.describe import Describer
 from gradwalk.pytorch.survey import TorchSurvey
-from gradwalk.recorder.build import NO_OPS, diagnosed, gradient_name, local_derivative
+from gradwalk.recorder.build import diagnosed, labeller, local_derivative, steps_of
 from gradwalk.recorder.formulas import ATOM, formula, symbol
-from gradwalk.recorder.probes import rebound_to
-
-Described = dict[Node, model.Node]
+from gradwalk.recorder.probes import Described, rebound_to
 
 
 def build_torch_walk(survey: TorchSurvey, title: str) -> model.Walk:
     describer = Describer(survey)
     nodes = describer.describe_all()
-    with entered(Scope()), np.errstate(all="ignore"):
+    with entered(Scope()):
         full = model.Graph(tuple(nodes.values()), _steps(survey, nodes), nodes[survey.output].id)
     backward = _backward_graph(full)
     walk = model.Walk(title, full, backward, describer.groups, (), describer.reader.sources, "torch")
@@ -36,27 +36,20 @@ def build_torch_walk(survey: TorchSurvey, title: str) -> model.Walk:
 
 
 def _steps(survey: TorchSurvey, nodes: Described) -> tuple[model.Step, ...]:
-    totals: dict[Node, np.ndarray] = {}
-    steps = []
-    for node in [node for node in reversed(nodes) if nodes[node].reason is None]:
-        shares = []
-        for position, value in survey.graph.shares.get(node, {}).items():
-            source = node.inputs[position]
-            if nodes[source].reason is None:
-                totals[source] = read_only(totals[source] + value if source in totals else value)
-                text, local = _formula(survey, nodes, node, position)
-                id = nodes[source].id
-                shares.append(model.Share(id, id, text, local, read_only(value), totals[source]))
-        steps.append(model.Step(nodes[node].id, tuple(shares)))
-    return tuple(steps)
+    live = [node for node in reversed(nodes) if nodes[node].reason is None]
+    handed = {
+        node: {
+            p: read_only(x) for p, x in survey.graph.shares.get(node, {}).items() if not nodes[node.inputs[p]].reason
+        }
+        for node in live
+    }
+    return steps_of(handed, nodes, functools.partial(_formula, survey, labeller(nodes)))
 
 
-def _formula(survey: TorchSurvey, nodes: Described, node: Node, position: int) -> tuple[str, np.ndarray | None]:
+def _formula(
+    survey: TorchSurvey, label: Callable[[Node], str | None], node: Node, position: int
+) -> tuple[str, np.ndarray | None]:
     """Our rule is shown only if it gives the very share that PyTorch handed on."""
-
-    def label(node: Node) -> str | None:
-        return nodes[node].label if nodes[node].label != nodes[node].op else None
-
     gradient, name = survey.graph.gradients[node], node.op.name
     if ops.is_ours(node.op) and not node.op.is_flat(node, position):
         (ours,) = node.op.shares(node, [position], gradient, node.value, [x.value for x in node.inputs])
@@ -82,7 +75,7 @@ def _backward_graph(full: model.Graph) -> model.Graph:
     nodes: list[model.Node] = []
 
     def add(op: str, inputs: list[int], origin: model.Node, target: model.Node, value: object, is_whole: bool) -> int:
-        name = gradient_name(target) if is_whole else None
+        name = wording.gradient_name(target) if is_whole else None
         node = model.Node(len(nodes), op, tuple(inputs), target.shape, target.dtype, name, None, origin.span)
         nodes.append(dataclasses.replace(node, value=value, group=origin.group, origin=origin.id))  # type: ignore[arg-type]
         return node.id
@@ -95,7 +88,7 @@ def _backward_graph(full: model.Graph) -> model.Graph:
             is_whole = len(full.arrivals[share.input]) == 1
             sent = add(f"{node.op} backward", [gradient], node, full[share.input], share.value, is_whole)
             arrived.setdefault(share.input, []).append(sent)
-    return model.Graph(tuple(nodes), (), len(nodes) - 1) if nodes else NO_OPS
+    return model.Graph(tuple(nodes), (), len(nodes) - 1) if nodes else model.Graph.empty("no ops")
 
 
 def _evidence(survey: TorchSurvey, nodes: Described) -> Evidence:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 from collections.abc import Collection
 
 import numpy as np
 
 from gradwalk.engine.escapes import AS_NUMBER, Escape
+from gradwalk.engine.places import Place
 from gradwalk.engine.syntax import source_file
 from gradwalk.pytorch.tensors import as_array
 from gradwalk.pytorch.trace import Trace
@@ -21,26 +23,25 @@ def may_feed(end: Trace, graph: Collection[Trace]) -> bool:
     """Whether this dead end could be why a variable is missing from `graph`, the traces behind the loss."""
     if end.related:
         return end.related in graph
-    if _is_logged(end):
+    if _is_logged(end.event.place):
         return False
-    later = [trace for trace in graph if trace.serial > end.serial]
+    later = (trace for trace in graph if trace.serial > end.serial)
     if end.is_inference:  # Nearly always a validation score, so only the very same number counts.
         value = as_array(end.value)
         return any(np.array_equal(as_array(x.value), value) for x in later if not (x.is_dependent and x.inputs))
-    return bool(later)
+    return any(later)
 
 
 def is_silent(trace: Trace) -> bool:
     """Whether a number was taken from a tensor without the user writing a conversion, as `math.sin` takes it."""
     if trace.event.op != "__float__" or not trace.inputs or not trace.inputs[0].carries or not trace.event.place:
         return False
-    return not _is_logged(trace) and Escape(trace.event.place, AS_NUMBER, True, ()).is_silent
+    return not _is_logged(trace.event.place) and Escape(trace.event.place, AS_NUMBER, True, ()).is_silent
 
 
-def _is_logged(end: Trace) -> bool:
+@functools.lru_cache(maxsize=1024)  # A loop converts at one place thousands of times.
+def _is_logged(place: Place) -> bool:
     """Whether it stands in a format string, or in a statement such as `print(…)`."""
-    place = end.event.place
-    assert place
     source = source_file(place.file)
     syntax: ast.AST | None = source.find(place)
     while isinstance(syntax, ast.expr | ast.keyword | ast.comprehension):

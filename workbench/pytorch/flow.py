@@ -113,9 +113,8 @@ class Flow:
             return
         share = _kept(gradient, variable)
         self.real[variable] = np.asarray(self.real[variable] + share) if variable in self.real else share
-        if (
-            self._running
-        ):  # A reentrant checkpoint runs a backward pass of its own, to parameters that it was not given.
+        # A reentrant checkpoint runs a backward pass of its own, to parameters that it was not given.
+        if self._running:
             self.shares[self._running].setdefault(variable, []).append(share)
 
     def is_spoiled(self) -> bool:

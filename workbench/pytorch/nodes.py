@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gradwalk.engine.node import Node, Variable, by_age
+from gradwalk.engine.node import Node, Variable, ancestors, by_age
 from gradwalk.engine.op import CONSTANT, VARIABLE
 from gradwalk.engine.tape import refuse_too_many
 from gradwalk.pytorch import causes, ops
@@ -47,13 +47,9 @@ class Nodes:
     def add(self, roots: Iterable[Trace]) -> list[Node]:
         """Nodes are made in the order of the ops, and each input just before the first op that needs it."""
         roots = [self._flow.original(root) for root in roots]
-        seen, waiting = set(roots), list(roots)
-        while waiting:
-            new = set(self._inputs_of(waiting.pop())).difference(seen, self.nodes)
-            seen |= new
-            waiting += new
-            refuse_too_many(len(seen))
-        waiting = sorted(seen, key=lambda trace: (not self._inputs[trace], trace.serial), reverse=True)
+        new = ancestors(roots, lambda trace: [x for x in self._inputs_of(trace) if x not in self.nodes])
+        refuse_too_many(len(new))
+        waiting = sorted(new, key=lambda trace: (not self._inputs[trace], trace.serial), reverse=True)
         while waiting:
             if missing := [x for x in self._inputs[waiting[-1]] if x not in self.nodes]:
                 waiting += reversed(missing)

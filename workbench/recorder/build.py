@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,12 +16,11 @@ from gradwalk.engine.backends.reference import pending
 from gradwalk.engine.backward import Visit
 from gradwalk.engine.node import Node
 from gradwalk.engine.op import Elementwise, read_only
+from gradwalk.model import wording
 from gradwalk.recorder.describe import Describer
 from gradwalk.recorder.formulas import formula
-from gradwalk.recorder.probes import gather_evidence
+from gradwalk.recorder.probes import Described, gather_evidence
 from gradwalk.recorder.survey import Survey
-
-NO_OPS = model.Graph((model.Node(0, "constant", (), (), "float64", "no ops", reason="constant"),), (), 0)
 
 
 def build_walk(survey: Survey, title: str | None = None) -> model.Walk:
@@ -46,26 +46,38 @@ def diagnosed(walk: model.Walk, evidence: Evidence) -> model.Walk:
     return result
 
 
-def _steps(
-    visits: list[Visit], nodes: dict[Node, model.Node], values: dict[Node, np.ndarray]
+def steps_of(
+    handed: dict[Node, dict[int, np.ndarray]],
+    nodes: Described,
+    rule: Callable[[Node, int], tuple[str, np.ndarray | None]],
 ) -> tuple[model.Step, ...]:
-    def label(node: Node) -> str | None:
-        described = nodes[node]
-        return described.label if described.label != described.op else None
-
+    """`handed` holds each live node's shares by position, loss first. `rule` gives a share's formula and local."""
     totals: dict[Node, np.ndarray] = {}
     steps = []
     with np.errstate(all="ignore"):
-        for node, gradient, handed in visits:
+        for node, values in handed.items():
             shares = []
-            for position, share in handed.items():
-                source, value = node.inputs[position], values[share]
+            for position, value in values.items():
+                source, id = node.inputs[position], nodes[node.inputs[position]].id
                 totals[source] = read_only(totals[source] + value) if source in totals else value
-                text = formula(node, position, gradient, share, label)
-                id = nodes[source].id
-                shares.append(model.Share(id, id, text, local_derivative(node, position), value, totals[source]))
+                shares.append(model.Share(id, id, *rule(node, position), value, totals[source]))
             steps.append(model.Step(nodes[node].id, tuple(shares)))
     return tuple(steps)
+
+
+def labeller(nodes: Described) -> Callable[[Node], str | None]:
+    """What a formula may call each node. One that is known only by its op has no label."""
+    return lambda node: nodes[node].label if nodes[node].label != nodes[node].op else None
+
+
+def _steps(visits: list[Visit], nodes: Described, values: dict[Node, np.ndarray]) -> tuple[model.Step, ...]:
+    visit_of, label = {visit.node: visit for visit in visits}, labeller(nodes)
+
+    def rule(node: Node, position: int) -> tuple[str, np.ndarray | None]:
+        _, gradient, shares = visit_of[node]
+        return formula(node, position, gradient, shares[position], label), local_derivative(node, position)
+
+    return steps_of({node: {p: values[x] for p, x in shares.items()} for node, _, shares in visits}, nodes, rule)
 
 
 def local_derivative(node: Node, position: int) -> np.ndarray | None:
@@ -78,12 +90,12 @@ def local_derivative(node: Node, position: int) -> np.ndarray | None:
 
 
 def _backward_graph(
-    visits: list[Visit], computed: list[Node], forward: dict[Node, model.Node], values: dict[Node, np.ndarray]
+    visits: list[Visit], computed: list[Node], forward: Described, values: dict[Node, np.ndarray]
 ) -> model.Graph:
     """The ops of the backward pass. A forward value that a rule reads appears as a constant, once for each rule."""
     names = {}
     for visit in sorted(visits, key=lambda visit: _claim(forward[visit.node])):
-        names[visit.gradient] = gradient_name(forward[visit.node])
+        names[visit.gradient] = wording.gradient_name(forward[visit.node])
     nodes: list[model.Node] = []
     ids: dict[object, int] = {}
 
@@ -96,7 +108,7 @@ def _backward_graph(
         return described.id
 
     if not visits:
-        return NO_OPS
+        return model.Graph.empty("no ops")
     seed = visits[0].gradient
     add(seed, seed, "seed", (), forward[visits[0].node], None)
     for node in computed:
@@ -108,10 +120,6 @@ def _backward_graph(
             inputs.append(ids[key] if key in ids else add(source, key, op, (), origin, "constant"))
         add(node, node, node.op.name, tuple(inputs), origin, None)
     return model.Graph(tuple(nodes), (), len(nodes) - 1)
-
-
-def gradient_name(node: model.Node) -> str:
-    return f"∇({node.label})" if " " in node.label else f"∇{node.label}"
 
 
 def _claim(node: model.Node) -> tuple[bool, bool, bool]:

@@ -1,25 +1,34 @@
-"""Which element of its input an op needs, for one turn of a loop.
+"""Positions in arrays, as arithmetic on a loop's counters.
 
 Slicing, transposing and broadcasting move no data inside a kernel. They only change the index.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from gradwalk.engine.arrays import Shape
 from gradwalk.engine.core.node import Node
-from gradwalk.engine.ops.indexing import INDEX, SCATTER
-from gradwalk.engine.ops.movement import BROADCAST, RESHAPE, TRANSPOSE
 
 
 class Position(NamedTuple):
-    """A position along one axis of an array: `step × (the loop's counter number `axis`) + start`."""
+    """`start`, plus `step × counter` for each pair `(counter, step)` in `steps`."""
 
-    axis: int = 0
-    step: int = 0
+    steps: tuple[tuple[int, int], ...] = ()
     start: int = 0
+
+    def step(self, counter: int) -> int:
+        return dict(self.steps).get(counter, 0)
+
+    def shifted(self, by: int) -> Position:
+        return Position(self.steps, self.start + by)
+
+    def reach(self, sizes: Sequence[int]) -> tuple[int, int]:
+        """Its lowest and highest value, while each counter stays below its size."""
+        moves = [step * (sizes[counter] - 1) for counter, step in self.steps]
+        return self.start + sum(x for x in moves if x < 0), self.start + sum(x for x in moves if x > 0)
 
 
 class Bound(NamedTuple):
@@ -30,11 +39,39 @@ class Bound(NamedTuple):
 
 
 class Element(NamedTuple):
-    """One element of a node. It may be read only while all its `bounds` hold."""
+    """One element of a node, with a position for each axis. It may be read only while all its `bounds` hold."""
 
     node: Node
     at: tuple[Position, ...]
     bounds: tuple[Bound, ...] = ()
+
+
+def along(counter: int) -> Position:
+    return Position(((counter, 1),))
+
+
+def weighted_sum(terms: Iterable[tuple[Position, int]], start: int = 0) -> Position:
+    steps: dict[int, int] = {}
+    for position, factor in terms:
+        start += factor * position.start
+        for counter, step in position.steps:
+            steps[counter] = steps.get(counter, 0) + factor * step
+    return Position(tuple(sorted(pair for pair in steps.items() if pair[1])), start)
+
+
+def substitute(positions: Iterable[Position], counters: Sequence[Position]) -> tuple[Position, ...]:
+    """`positions`, with each counter replaced by a position of its own."""
+    return tuple(weighted_sum([(counters[counter], step) for counter, step in x.steps], x.start) for x in positions)
+
+
+def strides(shape: Shape) -> list[int]:
+    """How many elements apart in memory two neighbours along each axis lie."""
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def in_memory_order(at: Sequence[Position], shape: Shape) -> Position:
+    """Where the element `at` lies, if an array of `shape` is laid out row by row."""
+    return weighted_sum(zip(at, strides(shape), strict=True))
 
 
 def loop_shape(shape: Shape) -> Shape:
@@ -43,82 +80,10 @@ def loop_shape(shape: Shape) -> Shape:
 
 def in_order(node: Node) -> Element:
     """The element that a loop over the node's own shape is at."""
-    axes = iter(range(node.ndim))
-    return Element(node, tuple(Position() if size == 1 else Position(next(axes), 1) for size in node.shape))
+    counters = iter(range(node.ndim))
+    return Element(node, tuple(Position() if size == 1 else along(next(counters)) for size in node.shape))
 
 
-def is_view(node: Node) -> bool:
-    if node.op is RESHAPE:
-        return loop_shape(node.shape) == loop_shape(node.inputs[0].shape)
-    return node.op in (TRANSPOSE, BROADCAST) or (node.op is INDEX and len(node.inputs) == 1)
-
-
-def is_padding(node: Node) -> bool:
-    """Whether it puts an array back into a slice of zeros, as the gradient of `x[1:]` does."""
-    if node.op is not SCATTER or len(node.inputs) > 1:
-        return False
-    return all(not isinstance(part, slice) or part.step in (None, 1) for part in node.params["key"])
-
-
-def operands(element: Element) -> list[Element]:
-    """The elements of its inputs that `element` is computed from."""
-    node, index, bounds = element
-    source = node.inputs[0]
-    if node.op is TRANSPOSE:
-        index = tuple(index[node.params["axes"].index(axis)] for axis in range(node.ndim))
-    elif node.op is RESHAPE:
-        moving = (position for position, size in zip(index, node.shape, strict=True) if size != 1)
-        index = tuple(Position() if size == 1 else next(moving) for size in source.shape)
-    elif node.op is INDEX:
-        index = _into_slice(index, node.params["key"], source.shape)
-    elif node.op is SCATTER:
-        index, own = out_of_slice(element)
-        bounds += own
-    return [_broadcast(source, index, bounds) for source in node.inputs]
-
-
-def _broadcast(node: Node, index: tuple[Position, ...], bounds: tuple[Bound, ...]) -> Element:
-    if node.size == 1:
-        return Element(node, (Position(),) * node.ndim)
-    trailing = zip(index[len(index) - node.ndim :], node.shape, strict=True)
-    return Element(node, tuple(Position() if size == 1 else position for position, size in trailing), bounds)
-
-
-def _parts(key: tuple[Any, ...], shape: Shape) -> Iterator[range | int | None]:
-    """What `key` picks along each axis. None stands for a new axis."""
-    skipped = len(shape) - sum(part is not None and part is not Ellipsis for part in key)
-    sizes = iter(shape)
-    for part in key if Ellipsis in key else (*key, Ellipsis):
-        if part is Ellipsis:
-            yield from (range(next(sizes)) for _ in range(skipped))
-        else:
-            yield None if part is None else range(next(sizes))[part]
-
-
-def _into_slice(index: tuple[Position, ...], key: tuple[Any, ...], shape: Shape) -> tuple[Position, ...]:
-    outer, inner = iter(index), []
-    for part in _parts(key, shape):
-        if isinstance(part, int):
-            inner.append(Position(start=part))
-            continue
-        axis, step, start = next(outer)
-        if part is not None:
-            inner.append(Position(axis, step * part.step, start * part.step + part.start))
-    return tuple(inner)
-
-
-def out_of_slice(element: Element) -> tuple[tuple[Position, ...], tuple[Bound, ...]]:
-    """For a padding: the index into the slice, and the bounds within which the element lies in it."""
-    outer, sizes = iter(element.at), iter(element.node.shape)
-    inner, bounds = [], []
-    for part in _parts(element.node.params["key"], element.node.shape):
-        if part is None:
-            inner.append(Position())
-            continue
-        picked, position = range(part, part + 1) if isinstance(part, int) else part, next(outer)
-        shifted = position._replace(start=position.start - picked.start)
-        if len(picked) != next(sizes):
-            bounds.append(Bound(shifted, len(picked)))
-        if isinstance(part, range):
-            inner.append(shifted)
-    return tuple(inner), tuple(bounds)
+def broadcast(at: Sequence[Position], shape: Shape) -> tuple[Position, ...]:
+    """The element of an array of `shape` that broadcasting puts at `at`."""
+    return tuple(Position() if size == 1 else at[axis - len(shape)] for axis, size in enumerate(shape))

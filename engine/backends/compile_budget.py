@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import collections
-from typing import Any
+from collections.abc import Iterable
 
-MOST_COMPILED_LINES = 1500  # A kernel that comes again counts once.
-BRANCH = 5  # Lines. A branch compiles that much more slowly.
+MOST_COMPILED_LINES = 2500  # A kernel that comes again counts once.
+OVERHEAD, BRANCH = 15, 5  # Any kernel, and each branch in it, compile as slowly as this many more lines.
 
 
-def within_budget(instructions: list[Any], negligible: float = 0.0) -> list[Any]:
-    """Compile the fused loops that do the most work, as far as the limit allows. NumPy runs the others.
-
-    It also runs any loop that is smaller than the fraction `negligible` of the largest.
-    """
-    kernels = [step for step in instructions if hasattr(step, "in_numpy")]
-    work, lengths = collections.Counter[str](), {}
-    for kernel in kernels:
-        work[kernel.source] += kernel.body.loop.size
-        lengths[kernel.source] = kernel.source.count("\n") + BRANCH * kernel.source.count(" if ")
-    room, left_out, largest = MOST_COMPILED_LINES, set(), max(work.values(), default=0)
+def over_budget(kernels: Iterable[tuple[str, float]]) -> set[str]:
+    """The sources that are left to NumPy, given each kernel's source and work. The busiest are compiled first."""
+    work = collections.Counter[str]()
+    for source, amount in kernels:
+        work[source] += int(amount)
+    room, left_out = MOST_COMPILED_LINES, set()
     for source, _ in work.most_common():
-        if lengths[source] <= room and work[source] >= negligible * largest:
-            room -= lengths[source]
+        length = OVERHEAD + source.count("\n") + BRANCH * source.count(" if ")
+        if length <= room:
+            room -= length
         else:
             left_out.add(source)
-    return [step.in_numpy if hasattr(step, "in_numpy") and step.source in left_out else step for step in instructions]
+    return left_out

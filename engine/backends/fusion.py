@@ -9,39 +9,50 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from gradwalk.engine.arrays import Shape, no_elements
-from gradwalk.engine.backends import addressing
-from gradwalk.engine.backends.addressing import Element, in_order, is_padding, is_view, loop_shape
+from gradwalk.engine.backends.addressing import Bound, Element, broadcast, in_order, loop_shape
+from gradwalk.engine.backends.memory_ops import ALIAS, PAD, STORE, TO_INDEX, UPDATE, behind, through_view
+from gradwalk.engine.core.builtin_ops import CONSTANT
 from gradwalk.engine.core.node import Node
 from gradwalk.engine.core.op import Elementwise, Op
-from gradwalk.engine.ops.movement import RESHAPE
-from gradwalk.engine.ops.reductions import MAX, MIN, SUM
+from gradwalk.engine.ops.reductions import CUMSUM, MAX, MIN, SUM
 
 LONGEST_LOOP = 200  # Compile time grows faster than the length of a kernel.
-BRANCH = 25  # A check of bounds compiles as slowly as this many ops.
+BOUNDS_CHECK = 5  # A check of bounds compiles as slowly as this many ops.
 CHEAP, MOST_COPIES = 8, 4  # Up to this many simple ops are computed again, in this many places, and not stored.
 
 REDUCTIONS = (SUM, MAX, MIN)
+WRITERS = (*REDUCTIONS, UPDATE)  # Their loop runs over the values that they take in, and not over their own shape.
+COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
 LOGIC = {"logical_and", "logical_or", "logical_xor", "logical_not", "bitwise_and", "bitwise_or", "invert", "where"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Abilities:
-    """What a backend's loops can do."""
+    """What a backend's kernels can do."""
 
     floats: tuple[type, ...] = (np.float32, np.float64)
     reductions: tuple[Op, ...] = REDUCTIONS
-    free_views: bool = True  # Whether NumPy is at hand to make a view for an op outside the loops.
+    index_arrays: bool = True  # Whether a kernel can read and check them.
+    read_whole: tuple[Op, ...] = (CUMSUM,)  # The ops whose kernels cannot look through a view.
+
+    def hold(self, node: Node) -> bool:
+        """Whether a kernel can hold the node and its inputs."""
+        arrays = (node, *node.inputs)
+        return not node.weak and all(
+            0 not in x.shape and (x.dtype.kind != "f" or x.dtype.type in self.floats) for x in arrays
+        )
 
 
 @dataclasses.dataclass(eq=False)
 class Loop:
-    """The elementwise ops and reductions that one kernel computes, in one sweep over `shape`."""
+    """The elementwise ops, reductions and updates that one kernel computes, in one sweep over `shape`."""
 
     shape: Shape
     elements: dict[Element, None] = dataclasses.field(default_factory=dict)  # What one turn computes, last first.
@@ -52,9 +63,13 @@ class Loop:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
-    def nodes(self) -> list[Node]:
-        return list(dict.fromkeys(element.node for element in reversed(self.elements)))
+    @functools.cached_property
+    def nodes(self) -> dict[Node, None]:
+        return dict.fromkeys(element.node for element in reversed(self.elements))
+
+    @functools.cached_property
+    def inputs(self) -> list[Node]:
+        return [x for x in dict.fromkeys(behind(x) for node in self.nodes for x in node.inputs) if x not in self.nodes]
 
 
 def fuse(nodes: list[Node], outputs: Sequence[Node], abilities: Abilities) -> list[Loop | Node]:
@@ -69,14 +84,15 @@ class _Fuser:
     """
 
     def __init__(self, nodes: list[Node], outputs: Sequence[Node], abilities: Abilities) -> None:
-        self.abilities = abilities
         self.costs: dict[Node, int] = {}  # For each node that a loop can compute, the price of computing it again.
         for node in nodes:
             if can_fuse(node, abilities):
-                behind = sum(self.costs.get(x, 0) for x in set(node.inputs) if x.op not in REDUCTIONS)
-                self.costs[node] = min(_cost(node) + behind, CHEAP + 1)
+                sources = {behind(x) for x in node.inputs}
+                earlier = sum(self.costs.get(x, 0) for x in sources if x.op not in (*WRITERS, STORE))
+                self.costs[node] = min(cost_of(node) + earlier, CHEAP + 1)
         # What must be in memory, and at which level at the latest.
         self.stored_by = self.earliest_levels(nodes, outputs)
+        self.overwritten_at: dict[Node, int] = {}
         self.asked: dict[Node, dict[tuple[Loop, Element], None]] = collections.defaultdict(dict)
         self.loops: dict[tuple[int, Shape], Loop] = {}
         self.levels: dict[Loop | Node, int] = {}
@@ -87,80 +103,105 @@ class _Fuser:
         """The earliest level at which each output can be computed, in the loop that has its inputs at hand."""
         stages: dict[Node, int] = {}
         for node in nodes:
-            waits = (stages[x] + (not self.can_join(x, node)) for x in node.inputs if x in stages)
-            stages[node] = max(waits, default=0)
+            waits = [stages[x] + (not self.can_join(x, node)) for x in map(behind, node.inputs) if x in stages]
+            if waits or node.op is not ALIAS:
+                stages[node] = max(waits, default=0) - (node.op is ALIAS)  # An alias takes no time.
         last = max(stages.values(), default=0)
         return {node: last - stages.get(node, 0) for node in outputs}
 
     def can_join(self, source: Node, user: Node) -> bool:
-        return source in self.costs and user in self.costs and source.op not in REDUCTIONS
+        if source not in self.costs or user not in self.costs:
+            return False
+        if user.op is UPDATE and source is user.inputs[0]:  # Two updates that add can share a loop, in any order.
+            are_alike = source.op is UPDATE and loop_shape(taken_in(source).shape) == loop_shape(taken_in(user).shape)
+            return are_alike and source.params["adds"] and user.params["adds"]
+        return source.op not in WRITERS
 
     def parts(self) -> list[Loop | Node]:
         return sorted(self.levels, key=self.levels.__getitem__, reverse=True)
 
     def place(self, node: Node) -> None:
-        requests = list(self.asked.pop(node, ()))
-        if node in self.costs and self.is_worth_inlining(node, requests):
+        requests, in_loop = list(self.asked.pop(node, ())), node in self.costs
+        if in_loop and self.is_worth_inlining(node, requests):
             for loop, element in requests:
                 self.compute(loop, element)
-            requests = []
-        if not requests and node not in self.stored_by:
             return
 
-        is_whole_view = self.abilities.free_views and (is_view(node) or node.op is RESHAPE)
-        in_loop = node in self.costs and not is_whole_view
-        own = in_order(node.inputs[0] if node.op in REDUCTIONS and in_loop else node)
+        own = in_order(taken_in(node) if in_loop else node)
         shape = loop_shape(own.node.shape)
         level = self.stored_by.get(node, 0)
         for loop, element in requests:  # A loop can use what it stores itself, if that is the element it is at.
             level = max(level, self.levels[loop] + (not in_loop or (loop.shape, element) != (shape, own)))
-        if not in_loop:
+        if node.op is STORE:
+            level = max(level, self.overwritten_at.get(_memory_of(node.inputs[0]), -1) + 1)
+        if in_loop:
+            while (level, shape) in self.loops and _is_full(self.loops[level, shape]):
+                level += 1
+            loop = self.loops.setdefault((level, shape), Loop(shape))
+            self.levels[loop] = level
+            loop.outputs.append(node)
+            self.compute(loop, in_order(node))
+        else:
             self.levels[node] = level
-            self.need_in_memory(node.inputs, level + 1)
-            return
-        while (level, shape) in self.loops and _is_full(self.loops[level, shape]):
-            level += 1
-        loop = self.loops.setdefault((level, shape), Loop(shape))
-        self.levels[loop] = level
-        loop.outputs.append(node)
-        self.compute(loop, in_order(node))
+            for source in node.inputs:
+                self.need_in_memory(behind(source), level + 1)
+        if node.op is UPDATE:
+            self.overwritten_at[node.inputs[0]] = level
+            self.need_in_memory(node.inputs[0], level + (not self.can_join(node.inputs[0], node)))
 
     def is_worth_inlining(self, node: Node, requests: list[tuple[Loop, Element]]) -> bool:
-        if is_view(node) or node.op is RESHAPE:
-            return True
-        if node.op in REDUCTIONS or node in self.stored_by or any(_is_full(loop) for loop, _ in requests):
+        if node.op in (*WRITERS, STORE) or node in self.stored_by or any(_is_full(loop) for loop, _ in requests):
             return False
         if len(requests) == 1 and requests[0][0].size <= 2 * node.size:
             return True
         return self.costs[node] <= CHEAP and len(requests) <= MOST_COPIES
 
     def compute(self, loop: Loop, element: Element) -> None:
-        node = element.node
         loop.elements[element] = None
-        loop.length += BRANCH if is_padding(node) else 1
-        if is_reread(node):
-            self.need_in_memory(node.inputs, self.levels[loop] + 1)
-            return
-        for operand in [in_order(node.inputs[0])] if node.op in REDUCTIONS else addressing.operands(element):
+        loop.length += BOUNDS_CHECK if element.node.op is PAD else 1
+        for operand in operands(element):
             self.asked[operand.node][loop, operand] = None
 
-    def need_in_memory(self, nodes: Sequence[Node], level: int) -> None:
-        for node in nodes:
-            self.stored_by[node] = max(self.stored_by.get(node, 0), level)
+    def need_in_memory(self, node: Node, level: int) -> None:
+        self.stored_by[node] = max(self.stored_by.get(node, 0), level)
 
 
-def is_reread(node: Node) -> bool:
-    """Whether `node` is a reshape that mixes axes, and so reads its input's memory as if it had the new shape."""
-    return node.op is RESHAPE and not is_view(node)
+def taken_in(node: Node) -> Node:
+    """The node whose shape the loop that stores `node` has."""
+    return node.inputs[node.op is UPDATE] if node.op in WRITERS else node
+
+
+def operands(element: Element) -> list[Element]:
+    """The elements that `element` is computed from."""
+    node, at, bounds = element
+    if node.op in WRITERS:
+        return [through_view(in_order(taken_in(node)))]
+    if node.op is PAD:
+        at = tuple(position.shifted(-start) for position, start in zip(at, node.params["starts"], strict=True))
+        bounds += inside_padding(element)
+    return [through_view(Element(x, broadcast(at, x.shape), bounds)) for x in node.inputs]
+
+
+def inside_padding(element: Element) -> tuple[Bound, ...]:
+    """The bounds within which an element of a padded array comes from its input."""
+    node = element.node
+    axes = zip(element.at, node.params["starts"], node.inputs[0].shape, node.shape, strict=True)
+    return tuple(Bound(position.shifted(-start), inner) for position, start, inner, outer in axes if inner != outer)
+
+
+def _memory_of(node: Node) -> Node:
+    node = behind(node)
+    return _memory_of(node.inputs[0]) if node.op is ALIAS else node
 
 
 def _is_full(loop: Loop) -> bool:
     return bool(loop.shape) and loop.length >= LONGEST_LOOP  # Single numbers go to an interpreter.
 
 
-def _cost(node: Node) -> int:
+def cost_of(node: Node) -> int:
+    """Roughly what one element of `node` costs in a loop. It is 0 for an op that no loop computes."""
     if not isinstance(node.op, Elementwise):
-        return int(is_padding(node))
+        return int(node.op in (PAD, *WRITERS))
     calls_function = "(" in (node.op.expression(node) or "").replace("{dtype}(", "")
     return CHEAP + 1 if calls_function else 1
 
@@ -170,17 +211,23 @@ def operand_dtype(node: Node) -> np.dtype:
     return node.dtype if node.dtype != bool else np.result_type(*map(no_elements, node.inputs))
 
 
+def _fits(x: Node, dtype: np.dtype) -> bool:
+    return not x.weak or (
+        x.op is CONSTANT and max(np.iinfo(dtype).min, -(2**52)) <= x.value <= min(np.iinfo(dtype).max, 2**52)
+    )
+
+
 def can_fuse(node: Node, abilities: Abilities) -> bool:
-    floats = abilities.floats
-    if node.weak or not all(x.size and (x.dtype.kind != "f" or x.dtype.type in floats) for x in (node, *node.inputs)):
+    if not abilities.hold(node):
         return False
-    if is_view(node) or node.op is RESHAPE:
-        return True
-    if node.op in abilities.reductions or is_padding(node):
-        return node.dtype.type in floats
+    if node.op in (STORE, TO_INDEX, PAD, UPDATE):
+        return len(node.inputs) <= 2  # An update at index arrays has a kernel of its own.
+    if node.op in abilities.reductions:
+        return node.dtype.type in abilities.floats
     if not isinstance(node.op, Elementwise) or node.op.expression(node) is None:
         return False
-    if node.dtype == bool and all(x.dtype.kind in "iu" for x in node.inputs):
-        return False  # int64 and uint64 have only float64 in common, but NumPy compares them exactly.
     dtype = operand_dtype(node)
-    return dtype.type in floats or (dtype == np.dtype(bool) and node.op.name in LOGIC)
+    if node.dtype == bool and all(x.dtype.kind in "iu" for x in node.inputs):
+        # NumPy compares any two integers exactly, also if no dtype holds them both.
+        return node.op.name in COMPARISONS and dtype.kind in "iu" and all(_fits(x, dtype) for x in node.inputs)
+    return dtype.type in abilities.floats or (dtype == np.dtype(bool) and node.op.name in LOGIC)

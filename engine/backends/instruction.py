@@ -14,6 +14,7 @@ class Instruction:
     inputs: Sequence[Node]
     outputs: Sequence[Node]
     is_fresh = False  # Its results share memory with nothing.
+    views: Sequence[Node] = ()  # Those of its results for which that does not hold after all.
     is_silent = False  # It never makes NumPy warn.
     gives_scalars = False  # A result with no axes is a NumPy scalar, and not a 0-d array or a Python float.
     host_from: int | None = None  # On a GPU, the inputs from this position on are read on the host.

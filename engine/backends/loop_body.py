@@ -5,32 +5,40 @@ The text holds only generated names and numbers, never anything that the user wr
 
 from __future__ import annotations
 
-import functools
-import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from gradwalk.engine.backends import addressing
-from gradwalk.engine.backends.addressing import Bound, Element, Position, in_order
-from gradwalk.engine.backends.fusion import REDUCTIONS, Loop, is_reread, operand_dtype
+from gradwalk.engine.backends.addressing import (
+    Bound,
+    Element,
+    Position,
+    broadcast,
+    in_memory_order,
+    in_order,
+    substitute,
+)
+from gradwalk.engine.backends.fusion import REDUCTIONS, Loop, inside_padding, operand_dtype, operands, taken_in
+from gradwalk.engine.backends.kernel_text import cast, type_name
+from gradwalk.engine.backends.memory_ops import PAD, UPDATE, region
 from gradwalk.engine.core.builtin_ops import CONSTANT
 from gradwalk.engine.core.node import Node
-from gradwalk.engine.core.op import Elementwise
+from gradwalk.engine.core.op import Elementwise, Op
 from gradwalk.engine.ops.elementwise import WHERE
-from gradwalk.engine.ops.indexing import SCATTER
-from gradwalk.engine.ops.reductions import kept_shape
+from gradwalk.engine.ops.reductions import SUM, kept_shape
+
+PLAIN_ARITHMETIC = re.compile(r"(\{\w+\}|[-+*/ ])+")
 
 
 class Address(NamedTuple):
-    """Where an element lies in the flat memory of `array`: `start`, plus one step for each counter of the loop."""
+    """An element in the memory of `array`, when that is taken to have `shape`."""
 
     array: Node
-    steps: tuple[int, ...]
-    start: int
-    bounds: tuple[Bound, ...] = ()
+    shape: tuple[int, ...]
+    at: tuple[Position, ...]
+    bounds: tuple[Bound, ...] = ()  # Outside these it must not be read.
 
 
 class Statement(NamedTuple):
@@ -43,78 +51,59 @@ class Statement(NamedTuple):
     bounds: tuple[Bound, ...] = ()  # Outside these the value is 0.
 
 
+class Write(NamedTuple):
+    """A value that is stored, or combined with what is there by a reduction."""
+
+    address: Address
+    value: str
+    combine: Op | None = None
+
+
 class Body:
-    """Loads, then statements, then writes. A write to a reduction is combined with what is there."""
+    """Loads, then statements, then writes. An update's memory is counted from the first place that it writes to."""
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
         self.loads: dict[Address, str] = {}
         self.statements: list[Statement] = []
-        self.writes: list[tuple[Address, str]] = []
+        self.writes: list[Write] = []
         self._names: dict[Element, str] = {}
         stored = set(loop.outputs)
         for element in reversed(loop.elements):
-            node = element.node
-            if node.op in REDUCTIONS:
-                source = in_order(node.inputs[0])
-                shape = kept_shape(source.node.shape, node.params["axis"])
-                self.writes.append((self._address(node, shape, source), self._value(source)))
+            node, values = element.node, tuple(map(self._value, operands(element)))
+            if taken_in(node) is not node:
+                self.writes.append(_write(node, values[0]))
                 continue
-            self._names[element] = self._compute(element)
+            name = self._names[element] = f"v{len(self.statements)}"
+            if node.op is PAD:
+                self.statements.append(Statement(name, cast("{0}", node.dtype), values, node, inside_padding(element)))
+            else:
+                self.statements.append(Statement(name, _template(node), values, node))
             if node in stored and element == in_order(node):
-                self.writes.append((self._address(node, node.shape, element), self._names[element]))
+                self.writes.append(Write(Address(node, node.shape, element.at), name))
         self.inputs = list(dict.fromkeys(address.array for address in self.loads))
-        self.outputs = [address.array for address, _ in self.writes]
+        self.outputs = [write.address.array for write in self.writes]
+        self.names = {node: f"in{i}" for i, node in enumerate(self.inputs)}
+        self.names |= {node: f"out{i}" for i, node in enumerate(self.outputs)}
         self.bounds = [b for x in self.loads for b in x.bounds] + [b for x in self.statements for b in x.bounds]
         self._merge_axes()
-
-    def _compute(self, element: Element) -> str:
-        node = element.node
-        if is_reread(node):
-            return self._load(node.inputs[0], element)
-        operands = tuple(map(self._value, addressing.operands(element)))
-        if isinstance(node.op, Elementwise):
-            statement = Statement(f"v{len(self.statements)}", _template(node), operands, node)
-        elif node.op is SCATTER:
-            bounds = addressing.out_of_slice(element)[1]
-            statement = Statement(f"v{len(self.statements)}", cast("{0}", node.dtype), operands, node, bounds)
-        else:
-            return operands[0]  # A view has done its work on the index.
-        self.statements.append(statement)
-        return statement.name
 
     def _value(self, element: Element) -> str:
         node = element.node
         if node.op is CONSTANT:
             number = repr(float(node.value) if node.weak else node.value.item())
-            return (
-                f"({number})" if node.weak and number[0] == "-" else number if node.weak else cast(number, node.dtype)
-            )
-        return self._names.get(element) or self._load(node, element)
-
-    def _load(self, array: Node, element: Element) -> str:
-        address = self._address(array, element.node.shape, element)._replace(bounds=element.bounds)
-        return self.loads.setdefault(address, f"x{len(self.loads)}")
-
-    def _address(self, array: Node, shape: tuple[int, ...], element: Element) -> Address:
-        steps, start, stride = [0] * len(self.loop.shape), 0, 1
-        for size, position in reversed(list(zip(shape, element.at, strict=True))):
-            if size != 1:
-                start += position.start * stride
-                if position.step:
-                    steps[position.axis] += position.step * stride
-            stride *= size
-        return Address(array, tuple(steps), start)
+            return cast(number, node.dtype) if not node.weak else f"({number})" if number[0] == "-" else number
+        address = Address(node, node.shape, element.at, element.bounds)
+        return self._names.get(element) or self.loads.setdefault(address, f"x{len(self.loads)}")
 
     def _merge_axes(self) -> None:
-        """Merge each two axes that every array runs through as through one."""
-        addresses = [*self.loads, *(address for address, _ in self.writes)]
-        bounded = {bound.position.axis for bound in self.bounds if bound.position.step}
+        """Merge each two axes that every position runs through as through one."""
+        addresses = [*self.loads, *(write.address for write in self.writes)]
+        positions = [*(in_memory_order(x.at, x.shape) for x in addresses), *(bound.position for bound in self.bounds)]
         self.sizes: list[int] = []
         self._counters: dict[int, int] = {}  # From the last of a run of merged axes, to its counter.
         for axis, size in enumerate(self.loop.shape):
-            joins = axis and not {axis - 1, axis} & bounded
-            if joins and all(x.steps[axis - 1] == x.steps[axis] * size for x in addresses):
+            if axis and all(x.step(axis - 1) == x.step(axis) * size for x in positions):
                 self.sizes[-1] *= size
                 del self._counters[axis - 1]
             else:
@@ -122,96 +111,49 @@ class Body:
             self._counters[axis] = len(self.sizes) - 1
         self.sizes = self.sizes or [1]
 
-    # As text
+    def merged(self, position: Position) -> Position:
+        """`position` in terms of the kernel's counters, which are fewer than the loop's axes."""
+        steps = [(self._counters[axis], step) for axis, step in position.steps if axis in self._counters]
+        return Position(tuple(steps), position.start)
 
-    def moves_with(self, address: Address, counter: int) -> bool:
-        return any(address.steps[axis] for axis, own in self._counters.items() if own == counter)
+    def merged_bounds(self, bounds: Iterable[Bound]) -> list[Bound]:
+        return [Bound(self.merged(position), size) for position, size in bounds]
 
-    def is_fixed(self, address: Address) -> bool:
-        return not any(address.steps) and not address.bounds
+    def index(self, address: Address) -> Position:
+        return self.merged(in_memory_order(address.at, address.shape))
 
-    def index(self, address: Address) -> str:
-        return _sum_of([(counter, address.steps[axis]) for axis, counter in self._counters.items()], address.start)
-
-    def load_lines(self, name_of: Callable[[Node], str], fixed: bool, inside: int | None = None) -> list[str]:
-        """The loads that are the same for every turn and can go before the loop, or the others."""
-        lines = []
-        for address, name in self.loads.items():
-            if self.is_fixed(address) == fixed:
-                array = address.array
-                text = f"{name_of(array)}[{self.index(address)}]"
-                text = f"float32({text})" if array.dtype == np.float16 else text
-                lines.append(f"{name} = {self._guarded(text, address.bounds, array.dtype, inside)}")
-        return lines
-
-    def statement_lines(self, inside: int | None = None) -> list[str]:
-        return [
-            f"{name} = {self._guarded(template.format(*operands), bounds, node.dtype, inside)}  # {node.op.name}"
-            for name, template, operands, node, bounds in self.statements
-        ]
-
-    def interior(self, counter: int) -> range | None:
-        """The values of a counter for which every bound on it holds, if it has bounds and they are the simple kind."""
-        own = [bound for bound in self.bounds if self._is_on(bound, counter)]
-        if not own or any(position.step != 1 for position, _ in own):
-            return None
-        first = max(-position.start for position, _ in own)
-        return range(max(first, 0), min(size - position.start for position, size in own))
-
-    def _is_on(self, bound: Bound, counter: int | None) -> bool:
-        return bool(bound.position.step) and self._counters[bound.position.axis] == counter
-
-    def _guarded(self, text: str, bounds: tuple[Bound, ...], dtype: np.dtype, inside: int | None) -> str:
-        """The code for `text` within `bounds`, and 0 outside. The counter `inside` is known to be in its interior."""
-        tests = [f"0 <= {self._position(x.position)} < {x.size}" for x in bounds if not self._is_on(x, inside)]
-        return f"{text} if {' and '.join(tests)} else {cast('0', dtype)}" if tests else text
-
-    def _position(self, position: Position) -> str:
-        return _sum_of([(self._counters[position.axis], position.step)] if position.step else [], position.start)
+    def first_row(self, address: Address) -> tuple[int, int]:
+        """The lowest and the highest place that `address` reaches while the outermost counter is 0."""
+        outer = min(self._counters, default=0)
+        sizes = [1 if axis <= outer else size for axis, size in enumerate(self.loop.shape)]
+        low = high = 0
+        for position, size in zip(address.at, address.shape, strict=True):
+            first, last = position.reach(sizes)
+            if all(axis > outer for axis, _ in position.steps):  # The bounds keep it inside the array.
+                first, last = max(first, 0), min(last, size - 1)
+            low, high = low * size + first, high * size + last
+        return low, high
 
 
-def _sum_of(steps: list[tuple[int, int]], start: int) -> str:
-    terms = [f"i{counter}" if step == 1 else f"{step} * i{counter}" for counter, step in steps if step]
-    return " + ".join([*terms, *([str(start)] if start or not terms else [])]).replace("+ -", "- ")
+def _write(node: Node, value: str) -> Write:
+    at = in_order(taken_in(node)).at
+    if node.op in REDUCTIONS:
+        shape = kept_shape(node.inputs[0].shape, node.params["axis"])
+        return Write(Address(node, shape, broadcast(at, shape)), value, node.op)
+    assert node.op is UPDATE
+    (low, high), where = region(node), in_memory_order(substitute(node.params["at"], at), node.shape)
+    return Write(Address(node, (high - low + 1,), (where.shifted(-low),)), value, SUM if node.params["adds"] else None)
 
 
 def _template(node: Node) -> str:
     """The expression for one element of `node`. Operands are cast, as Numba makes `x * 2` a float64 for any `x`."""
     assert isinstance(node.op, Elementwise)
-    dtype = operand_dtype(node)
-    operands = []
+    dtype, expression = operand_dtype(node), node.op.expression(node) or ""
+    inputs = []
     for position, source in enumerate(node.inputs):
         is_ready = (source.dtype == dtype and not source.weak) or (node.op is WHERE and position == 0)
-        operands.append(f"{{{position}}}" if is_ready else cast(f"{{{position}}}", dtype))
+        inputs.append(f"{{{position}}}" if is_ready else cast(f"{{{position}}}", dtype))
     name = type_name(np.dtype(np.float32) if dtype == np.float16 else dtype)
-    text = (node.op.expression(node) or "").format(*operands, dtype=name, zero=f"{name}(0)", one=f"{name}(1)")
-    return cast(text, node.dtype)
-
-
-def cast(text: str, dtype: np.dtype) -> str:
-    """The code that casts `text` to `dtype`. A float16 is rounded as one, and then held in a float32."""
-    return f"float32(float16({text}))" if dtype == np.float16 else f"{type_name(dtype)}({text})"
-
-
-@functools.cache
-def type_name(dtype: np.dtype) -> str:
-    return "bool_" if dtype.kind == "b" else dtype.name
-
-
-def imports(lines: Iterable[str], home_of: Callable[[str], str | None]) -> list[str]:
-    """The import lines for what `lines` use. `home_of` names a function's module, if not NumPy or `math`."""
-    text = "\n".join(line.partition("#")[0] for line in lines)
-    used = set(re.findall(r"(?<![\w.])(\w+(?=\()|inf\b|nan\b|(?:float|u?int)\d+\b|bool_)", text))
-    modules: dict[str, list[str]] = {}
-    for name in sorted(used - {"range", "min", "max"}):
-        modules.setdefault(home_of(name) or ("numpy" if hasattr(np, name) else "math"), []).append(name)
-    return [f"from {module} import {', '.join(names)}" for module, names in sorted(modules.items())]
-
-
-def math_or_numpy(name: str) -> str:
-    """The module to import a function from. `math` and NumPy agree on the names."""
-    return "math" if hasattr(math, name) else "numpy"
-
-
-def indent(lines: list[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
+    text = expression.format(*inputs, dtype=name, zero=f"{name}(0)", one=f"{name}(1)")
+    keeps_dtype = node.dtype in (np.float32, np.float64) and PLAIN_ARITHMETIC.fullmatch(expression)
+    return text if keeps_dtype else cast(text, node.dtype)

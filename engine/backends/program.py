@@ -48,6 +48,7 @@ class Program:
         self._is_silent = all(step.is_silent for step in self.instructions)
         self._results = [slots[node] for node in outputs]
         fresh = {node for step in self.instructions if step.is_fresh for node in step.outputs}
+        fresh.difference_update(*(step.views for step in self.instructions))
         first_at = {node: position for position, node in reversed(list(enumerate(outputs)))}
         # Results that may share memory with an argument, a constant or each other.
         self.shared = [i for i, node in enumerate(outputs) if node.shape and (node not in fresh or first_at[node] != i)]

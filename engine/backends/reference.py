@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from gradwalk.engine.backends.device_array import on_host
 from gradwalk.engine.backends.instruction import Instruction
+from gradwalk.engine.backends.memory_ops import VIEW
 from gradwalk.engine.core.builtin_ops import ARGUMENT
-from gradwalk.engine.core.node import Node, ancestors, by_age
+from gradwalk.engine.core.node import Node, ancestors
 from gradwalk.engine.errors import JitError, at_line
 
 
@@ -42,19 +43,22 @@ class NumPyCall(Instruction):
 
 
 class NumPyCalls(Instruction):
-    """The nodes of a fused loop, computed whole and one at a time after all."""
+    """Some nodes of a lowered graph, with the views that they read, computed whole and one at a time."""
 
-    def __init__(self, nodes: list[Node], outputs: Sequence[Node]) -> None:
-        self.nodes, self.outputs = sorted(nodes, key=by_age), outputs
-        computed = set(nodes)
-        self.sources = list(dict.fromkeys(x for node in self.nodes for x in node.inputs if x not in computed))
+    def __init__(self, nodes: Iterable[Node], outputs: Sequence[Node]) -> None:
+        views = ([*(x for x in node.inputs if x.op is VIEW), node] for node in nodes)
+        self.calls = {node: NumPyCall(node) for with_views in views for node in with_views}
+        self.sources = list(dict.fromkeys(x for node in self.calls for x in node.inputs if x not in self.calls))
         self.inputs: Sequence[Node] = self.sources  # The cuda plan swaps these for their copies on the host.
+        self.outputs = outputs
+        self.is_fresh = all(self.calls[node].is_fresh for node in outputs)
 
     def __call__(self, values: list[Any]) -> Sequence[Any]:
         known = dict(zip(self.sources, values, strict=True))
-        for node in self.nodes:
-            (known[node],) = NumPyCall(node)([known[source] for source in node.inputs])
-        return [np.asarray(known[node], node.dtype)[()] for node in self.outputs]  # A widened sum is float64.
+        for node, call in self.calls.items():
+            (known[node],) = call([known[source] for source in node.inputs])
+        # NumPy adds up a widened sum in the dtype of its terms.
+        return [known[x] if x.op.forward is not np.sum else np.asarray(known[x], x.dtype)[()] for x in self.outputs]
 
 
 def known_value(node: Node) -> Any:

@@ -1,7 +1,8 @@
 """Copy a graph, and leave out the work that changes nothing.
 
 Only what the outputs need is copied, which removes dead code. Equal nodes become one, arithmetic on plain numbers
-is done now, and ops such as `x * 1` disappear. Every rewrite keeps the result, NaN and infinities included.
+and known indices is done now, and ops such as `x * 1` disappear.
+Every rewrite keeps the result, NaN and infinities included.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from gradwalk.engine.core.op import UFUNCS, Elementwise, Op
 from gradwalk.engine.ops.elementwise import ASTYPE
 from gradwalk.engine.ops.linalg import MATMUL
 from gradwalk.engine.ops.movement import BROADCAST, CONTIGUOUS, COPY, RESHAPE, TO
+from gradwalk.engine.ops.reductions import MAX, MIN, SUM
 
 CAPTURED = Op("captured", np.asarray)  # An array that is already known. In the copy, a CONSTANT is a single number.
 
@@ -53,6 +55,11 @@ def _rewrite(node: Node, inputs: tuple[Node, ...]) -> Node:
     if node.op is MATMUL and inputs[0].shape[-1] == 1 and min(x.ndim for x in inputs) >= 2:
         return _rewrite(Node(MULTIPLY, inputs, {}, node.shape, node.dtype), inputs)  # An outer product sums nothing.
 
+    if node.op in (SUM, MAX, MIN) and (inputs[0].size, inputs[0].dtype) == (node.size, node.dtype):
+        return _rewrite(
+            Node(RESHAPE, (), {"shape": node.shape}, node.shape, node.dtype), inputs
+        )  # Of one element each.
+
     kept = inputs[:1] if node.op in PASS_THROUGH else ()
     if node.op is MULTIPLY:
         kept = tuple(x for x, other in (inputs, inputs[::-1]) if other.op is CONSTANT and other.value == 1)
@@ -63,9 +70,11 @@ def _rewrite(node: Node, inputs: tuple[Node, ...]) -> Node:
         # A Python number becomes an array.
         return _rewrite(Node(ASTYPE, inputs, {"dtype": node.dtype}, (), node.dtype), inputs)
     copy = Node(node.op, inputs, node.params, node.shape, node.dtype, place=node.place, weak=node.weak)
-    if node.shape == () and all(x.op is CONSTANT for x in inputs):
+    is_literal = node.shape == () and all(x.op is CONSTANT for x in inputs)
+    is_known_index = node.dtype.kind != "f" and all(isinstance(x.value, np.ndarray | np.generic | int) for x in inputs)
+    if is_literal or is_known_index:
         with np.errstate(all="ignore"):
-            return _leaf(node, NumPyCall(copy)([x.value for x in inputs])[0], as_literal=True)
+            return _leaf(node, NumPyCall(copy)([x.value for x in inputs])[0], as_literal=not node.shape)
     return copy
 
 

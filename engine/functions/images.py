@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,9 +30,10 @@ def conv2d(
         )
         raise GradwalkError(at_line(message))
     windows = _windows(images, filters.shape[2:], stride, padding, dilation, 0, "filters")
-    rows, columns = windows.shape[2:4]
-    windows = np.reshape(windows, (len(images), groups, filters.shape[1], *windows.shape[2:]))
-    result = np.einsum("ngcyxij,gocij->ngoyx", windows, np.reshape(filters, (groups, -1, *filters.shape[1:])))
+    (rows, columns), window = windows.shape[4:], math.prod(filters.shape[1:])
+    # Each window becomes a column, and each filter a row.
+    windows = np.reshape(windows, (len(images), groups, window, rows * columns))
+    result = np.reshape(filters, (groups, len(filters) // groups, window)) @ windows
     result = np.reshape(result, (len(images), len(filters), rows, columns))
     return result if bias is None else result + array(bias)[:, None, None]
 
@@ -51,14 +53,14 @@ def max_pool2d(input: Any, kernel_size: Any, stride: Any = None, padding: Any = 
         )
         raise GradwalkError(at_line(message))
     windows = _windows(images, size, settings["stride"], padding, dilation, -np.inf, "windows")
-    windows = np.reshape(windows, (*windows.shape[:4], size[0] * size[1]))
-    return np.take_along_axis(windows, np.argmax(windows, -1)[..., None], -1)[..., 0]
+    windows = np.reshape(windows, (*images.shape[:2], size[0] * size[1], *windows.shape[4:]))
+    return np.take_along_axis(windows, np.argmax(windows, 2, keepdims=True), 2)[:, :, 0]
 
 
 def _windows(
     images: Array, size: tuple[int, ...], stride: Any, padding: Any, dilation: Any, fill: float, what: str
 ) -> Array:
-    """Every window of `images`, shaped (batch, channels, rows, columns, window's height, window's width)."""
+    """Every window of `images`, shaped (batch, channels, window's height, window's width, rows, columns)."""
     strides, gaps = np.broadcast_to(stride, 2), np.broadcast_to(dilation, 2)
     if min(*strides, *gaps) < 1:
         raise GradwalkError(at_line(f"stride and dilation must be at least 1, not {stride} and {dilation}."))
@@ -74,7 +76,7 @@ def _windows(
         raise GradwalkError(at_line(f"the {what} {size} do not fit in the images {padded.shape[2:]}."))
 
     rows, columns = (
-        np.arange(0, padded.shape[2 + i] - reach[i], strides[i])[:, None] + np.arange(0, reach[i] + 1, gaps[i])
+        np.arange(0, reach[i] + 1, gaps[i])[:, None] + np.arange(0, padded.shape[2 + i] - reach[i], strides[i])
         for i in range(2)
     )
     return padded[:, :, rows[:, None, :, None], columns[None, :, None, :]]

@@ -123,7 +123,7 @@ def _onto_diagonal(g: Array, out: Array, x: Array, offset: int, axes: Shape) -> 
 
 def _add_up_windows(g: Array, out: Array, x: Array, window_shape: Shape, axis: Shape | None) -> Array:
     positions = sliding_window_view(np.arange(np.size(x)).reshape(np.shape(x)), window_shape, axis)
-    return np.reshape(SCATTER(np.ravel(g), positions.ravel(), key=(SLOT,), shape=(np.size(x),)), np.shape(x))
+    return np.reshape(SCATTER(g, positions, key=(SLOT,), shape=(np.size(x),)), np.shape(x))
 
 
 INDEX = define(

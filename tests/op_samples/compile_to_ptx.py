@@ -12,19 +12,33 @@ from numba import cuda
 from numba.cuda.cudadrv import nvvm
 
 import gradwalk as gw
-from gradwalk.engine.backends.cuda import runtime
-from gradwalk.engine.backends.exec_source import define_kernel
+from gradwalk.engine.backends.cuda import library, runtime
+from gradwalk.engine.backends.kernel_text import define_kernel
 from op_samples.kernels import every_expression, every_sum
 
 NO_COMPILER = 77  # The exit status if CUDA's compiler library is not installed.
-KINDS = {"a_tile": "product", "chunks": "extreme", "positions[i], values": "scatter", "positions": "gather"}
-KINDS |= {"out[i] = 0": "fill", "atomic": "sum", "": "loop"}
+LIBRARY = {name: text for name, text in vars(library).items() if name.isupper() and "def kernel(" in str(text)}
 ARITHMETIC = re.compile(r"^\s*((?:add|sub|mul|div|fma|mad|rcp|sqrt|neg|abs|min|max)\.[\w.]*f64)", re.MULTILINE)
 
 
 class HostMemory(np.ndarray):
     def copy_to_host(self):
         return np.asarray(self)
+
+
+def kind_of(source):
+    """The name of the library's template that `source` was made from, or else what its loop writes."""
+    for name, text in LIBRARY.items():
+        if re.fullmatch(".*?".join(map(re.escape, re.split(r"\{\w+\}", text))), source):
+            return name
+    return "update" if "start" in source else "sum" if "atomic" in source else "loop"
+
+
+def edits(x, long):
+    y = np.concatenate([x, x * 2])
+    y[1:3, 0], y[np.array([0, 3, 1])], y[np.array([True, False, True, False])] = x[:, 1], x[0], x[1]
+    lengths = np.linalg.norm(y[::2], axis=1) * np.argmax(y[::2], 1).astype(x.dtype)
+    return np.sum(lengths) + np.sum(np.cumsum(long) ** 2)
 
 
 def network(x, w):
@@ -48,7 +62,7 @@ def compile_all(dtype):
             seen.add((source, signature))
             ptx, _ = cuda.compile_ptx(define_kernel(source), signature, cc=(8, 0))
             assert ".entry" in ptx
-            found["kinds"].append(next(kind for mark, kind in KINDS.items() if mark in source))
+            found["kinds"].append(kind_of(source))
             found["float64 arithmetic"] += ARITHMETIC.findall(ptx)
 
     x = np.ones((2, 3, 4), dtype)
@@ -56,6 +70,7 @@ def compile_all(dtype):
         gw.jit(without_trigonometry, device="cuda")(x, x)
         gw.jit(every_sum, device="cuda")(x, x[0, 0], x[0, :, :1])
         gw.jit(gw.value_and_grad(network, (0, 1)), device="cuda")(x[0], x[0, :, :2])
+        gw.jit(gw.value_and_grad(edits, (0, 1)), device="cuda")(x[:, 0], np.ones(100, dtype))
         arithmetic = list(found["float64 arithmetic"])
         gw.jit(lambda x: (np.sin(x), np.cos(x), np.tan(x)), device="cuda")(x)
     return found | {"float64 arithmetic": sorted(set(arithmetic))}
@@ -71,4 +86,4 @@ if __name__ == "__main__":
         mock.patch.object(cuda, "device_array", lambda size, dtype: np.zeros(size, dtype).view(HostMemory)),
         mock.patch.object(runtime, "check_available"),
     ):
-        print(json.dumps({dtype: compile_all(dtype) for dtype in ("float16", "float32", "float64")}))
+        print(json.dumps({"library": list(LIBRARY)} | {x: compile_all(x) for x in ("float16", "float32", "float64")}))

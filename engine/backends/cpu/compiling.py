@@ -1,4 +1,4 @@
-"""Turn a kernel's source into a function, and keep its machine code on disk."""
+"""Compile kernels with Numba, and keep their machine code on disk."""
 
 from __future__ import annotations
 
@@ -18,28 +18,52 @@ import numba
 import numpy as np
 import platformdirs
 
-from gradwalk.engine.backends.exec_source import define_kernel
+from gradwalk.engine.backends.cpu.pointers import KERNEL_ARGUMENTS
+from gradwalk.engine.backends.kernel_text import define_kernel
 from gradwalk.engine.errors import BackendError
 
-Parameter = Any  # `int`, or an array's dtype and number of dimensions.
 DIGEST_SIZE = hashlib.sha256().digest_size
 # The cache rests on Numba's private names. If one is gone or changed, or the disk fails, kernels are compiled anew.
 CACHE_FAILURES = (AttributeError, TypeError, OSError)
 
 
-@functools.lru_cache(maxsize=1024)
-def compiled(source: str, parameters: tuple[Parameter, ...]) -> Callable[..., Any]:
-    """The machine code's own entry, which checks nothing: each array must be contiguous and as it is declared here."""
-    kernel: Any = define_kernel(source)
-    kernel._cache = DiskCache(source)
-    kinds = (numba.intp if x is int else numba.types.Array(numba.from_dtype(x[0]), x[1], "C") for x in parameters)
+@functools.lru_cache(maxsize=4096)
+def compiled(source: str) -> int:
+    """The address of the kernel that `source` defines."""
+    return _address(define_kernel(source), source)
+
+
+@functools.cache
+def as_kernel(function: Callable[..., None]) -> int:
+    """The address of one of our own functions, compiled to be called as a kernel is."""
+    return _address(function, function.__name__)
+
+
+@functools.cache
+def for_python(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One of our own functions of integers, compiled to be called from Python. It lets go of the GIL."""
+    arguments = (numba.intp,) * function.__code__.co_argcount
+    return _compile(function, function.__name__, arguments, nogil=True).entry_point
+
+
+def _address(function: Callable[..., None], identity: str) -> int:
+    result = _compile(function, identity, KERNEL_ARGUMENTS, no_cpython_wrapper=True)
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+def _compile(function: Callable[..., Any], identity: str, arguments: tuple[Any, ...], **options: bool) -> Any:
+    # Without NumPy's error model, every division would check for zero. Only arrays need Numba's runtime.
+    options["_nrt"] = bool(numba.config.BOUNDSCHECK)
+    dispatcher: Any = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher._cache = DiskCache(identity)
     try:
-        return kernel.compile(tuple(kinds))
+        dispatcher.compile(arguments)
     except AttributeError as error:
         raise BackendError(
             f"Numba {numba.__version__} has no `{error.name}`, which gradwalk needs to compile a kernel. "
             "Use the numpy backend, without jit."
         ) from error
+    return dispatcher.overloads[arguments]
 
 
 class DiskCache:

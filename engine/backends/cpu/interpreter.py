@@ -6,85 +6,67 @@ once, and serves every graph that uses the same kinds of op.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
-from gradwalk.engine.backends.cpu.compiling import compiled
-from gradwalk.engine.backends.cpu.loops import VECTOR_MATH, module
-from gradwalk.engine.backends.instruction import Instruction
-from gradwalk.engine.backends.loop_body import Body, indent, type_name
+from gradwalk.engine.backends.cpu.routine import Operand, Routine, declarations, in_memory, known, module
+from gradwalk.engine.backends.kernel_text import indent, type_name
+from gradwalk.engine.backends.loop_body import Address, Body
+from gradwalk.engine.backends.memory_ops import EMPTY, UPDATE
+from gradwalk.engine.core.node import Node
 
-MOST_OPERANDS = 3
+SHORTEST_TAPE = 60  # Fewer statements are compiled as they are.
+COLUMNS = 4  # A row has the number of its kind of op, and up to three operands.
+A, B, C = (f"table[row + {column}]" for column in range(1, COLUMNS))
 
 
 def suits(body: Body) -> bool:
-    """Whether a ScalarTape can run `body`.
-
-    Its float64 registers hold every float and boolean, but not every integer.
-    """
-    return not body.bounds and all(node.dtype.kind in "fb" for node in (*body.inputs, *body.outputs))
+    """Whether a ScalarTape should run `body`. Its float64 registers hold every float and boolean, but not every int."""
+    is_long = not body.loop.shape and len(body.statements) + len(body.writes) >= SHORTEST_TAPE
+    return is_long and not body.bounds and all(node.dtype.kind in "fb" for node in (*body.inputs, *body.outputs))
 
 
-class ScalarTape(Instruction):
-    """Runs scalar ops from a table, so that a long graph of them needs no kernel of its own.
-
-    The registers hold the inputs, then the constants, then one result for each row of the table.
-    """
-
-    is_fresh = is_silent = gives_scalars = True
+class ScalarTape(Routine):
+    """Runs scalar ops from a table. Each row loads, computes or stores one number, and has a register of its own."""
 
     def __init__(self, body: Body) -> None:
-        self.inputs, self.outputs = body.inputs, body.outputs
-        registers = {name: number for number, name in enumerate(body.loads.values())}
-        results = {statement.name for statement in body.statements}
-        used = [*(x for statement in body.statements for x in statement.operands), *(x for _, x in body.writes)]
-        constants = [text for text in dict.fromkeys(used) if text not in registers and text not in results]
-        for name in [*constants, *(statement.name for statement in body.statements)]:
-            registers[name] = len(registers)
+        self.body = body
+        used = [*(x for statement in body.statements for x in statement.operands), *(x.value for x in body.writes)]
+        named = {*body.loads.values(), *(statement.name for statement in body.statements)}
+        constants = [text for text in dict.fromkeys(used) if text not in named]
+        names = [*constants, *body.loads.values(), *(statement.name for statement in body.statements)]
+        registers = {name: number for number, name in enumerate(names)}
+        positions = {node: position for position, node in enumerate([*body.inputs, *body.outputs], 3)}
 
-        kinds = [_on_registers(x.template, [source.dtype for source in x.node.inputs]) for x in body.statements]
-        codes = {kind: code for code, kind in enumerate(sorted(set(kinds)))}
-        rows = [[registers[name] for name in statement.operands] for statement in body.statements]
-        self._codes = np.array([codes[kind] for kind in kinds], np.uint16)
-        self._operands = np.array([row + [0] * (MOST_OPERANDS - len(row)) for row in rows], np.uint32)
-        self._constants = np.array([eval(text, vars(np).copy()) for text in constants], float)
-        self._picks = np.array([registers[name] for _, name in body.writes], np.uint32)
-        self.source = _interpreter(list(codes))
-        tables = (self._codes.dtype, 1), (self._operands.dtype, 2), (self._constants.dtype, 1)
-        self._entry = compiled(self.source, (int, int, *tables))
+        def memory(address: Address) -> tuple[str, int, int]:
+            text = f'pointer(operands, {A}, "{in_memory(address.array.dtype)}")[{B}]'
+            return text, positions[address.array], body.index(address).start
 
-        places = {node: position for position, node in enumerate(self.inputs)}
-        self._reads = [(places[address.array], address.start) for address in body.loads]
-        self._are_plain_inputs = all(node.shape == () for node in self.inputs)
-        self._special_outputs = [(i, x) for i, x in enumerate(self.outputs) if x.shape or x.dtype != np.float64]
+        rows: list[tuple] = [(f"r[step] = constants[{A}]", number) for number in range(len(constants))]
+        rows += [(f"r[step] = {text}", *place) for text, *place in map(memory, body.loads)]
+        for statement in body.statements:
+            text = _on_registers(statement.template, [source.dtype for source in statement.node.inputs])
+            rows.append((f"r[step] = {text}", *map(registers.__getitem__, statement.operands)))
+        for address, value, combine in body.writes:
+            (text, *place), adds = memory(address), combine and address.array.op is UPDATE
+            rows.append((f"{text} {'+=' if adds else '='} r[{C}]", *place, registers[value]))
 
-    def __call__(self, values: list[Any]) -> Sequence[Any]:
-        if not self._are_plain_inputs:
-            values = [np.asarray(values[position]).flat[start] for position, start in self._reads]
-        first = len(values) + len(self._constants)
-        registers = np.empty(first + len(self._codes))
-        registers[: len(values)], registers[len(values) : first] = values, self._constants
-        self._entry(len(self._codes), first, self._codes, self._operands, registers)
-        results = list(registers[self._picks])
-        for position, node in self._special_outputs:
-            results[position] = np.full(node.shape, results[position], node.dtype)[()]
-        return results
+        codes = {kind: code for code, kind in enumerate(sorted({row[0] for row in rows}))}
+        table = [[codes[kind], *numbers, 0, 0][:COLUMNS] for kind, *numbers in rows]
+        self.kinds, self.size, self.most_tiles, self.cost = list(codes), len(rows), 1, 10 * len(rows)
+        self.operands = [known(table, np.uint32), known([eval(text, vars(np).copy()) for text in constants], float)]
+        self.operands.append(Operand(Node(EMPTY, (), {}, (len(rows),), np.dtype(float)), is_written=True))
+        self.operands += [*map(Operand, body.inputs), *(Operand(node, is_written=True) for node in body.outputs)]
+
+    def source(self, rows: int) -> str:
+        turn = [f"row = {COLUMNS} * step", "code = table[row]"]
+        for code, kind in enumerate(self.kinds):
+            turn += [f"{'elif' if code else 'if'} code == {code}:", f"    {kind}"]
+        lines = declarations(["table", "constants", "r"], self.operands[:3])
+        return module([*lines, "for step in range(start, stop):", *indent(turn)])
 
 
 def _on_registers(template: str, dtypes: list[np.dtype]) -> str:
-    texts = [f"r[operands[{MOST_OPERANDS} * row + {position}]]" for position in range(len(dtypes))]
-    casts = {"bool_": "({} != 0)", "float32": "float32({})"}
+    casts = {"bool_": "(r[{}] != 0)", "float32": "float32(r[{}])"}
     return template.format(
-        *(casts.get(type_name(dtype), "{}").format(text) for text, dtype in zip(texts, dtypes, strict=True))
+        *(casts.get(type_name(dtype), "r[{}]").format(x) for x, dtype in zip((A, B, C), dtypes, strict=False))
     )
-
-
-def _interpreter(kinds: list[str]) -> str:
-    turn = ["code = codes[row]"]
-    for code, kind in enumerate(kinds):
-        turn += [f"{'elif' if code else 'if'} code == {code}:", f"    r[first + row] = {kind}"]
-    lines = ["codes, operands, r = flat(code_array), flat(operand_array), flat(registers)"]
-    lines += ["for row in range(rows):", *indent(turn)]
-    return module(["rows", "first", "code_array", "operand_array", "registers"], lines, from_numpy=VECTOR_MATH)

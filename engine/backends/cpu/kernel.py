@@ -1,85 +1,56 @@
-"""One fused loop as an instruction of a program."""
+"""A fused loop as a routine for the CPU."""
 
 from __future__ import annotations
 
-import functools
-import itertools
-from collections.abc import Sequence
-from typing import Any
+import math
 
 import numpy as np
 
-from gradwalk.engine.backends import buffers
-from gradwalk.engine.backends.cpu import threads
-from gradwalk.engine.backends.cpu.compiling import compiled
-from gradwalk.engine.backends.cpu.loops import IDENTITY, OF_ANGLES, loop_lines, module
-from gradwalk.engine.backends.fusion import REDUCTIONS
-from gradwalk.engine.backends.instruction import Instruction
-from gradwalk.engine.backends.loop_body import Body
-from gradwalk.engine.backends.reference import NumPyCalls
+from gradwalk.engine.backends.cpu.lanes import choose_axis
+from gradwalk.engine.backends.cpu.loops import LoopNest
+from gradwalk.engine.backends.cpu.routine import Operand, Routine, Rows, declarations, module
+from gradwalk.engine.backends.emitter import Emitter
+from gradwalk.engine.backends.loop_body import Address, Body
+from gradwalk.engine.backends.memory_ops import UPDATE
+from gradwalk.engine.backends.widening import sum_in_float64
 from gradwalk.engine.core.node import Node
-from gradwalk.engine.ops.reductions import MAX, MIN, SUM
+from gradwalk.engine.ops.reductions import SUM
 
-THREADED = 1_500_000  # Elements times statements. Below this, handing work to a thread costs more than it saves.
-MERGE = {SUM: np.add, MAX: np.maximum, MIN: np.minimum}
-
-
-class CpuKernel(Instruction):
-    """One fused loop, compiled by Numba."""
-
-    is_fresh = True
-
-    def __init__(self, body: Body, use_threads: bool = False) -> None:
-        self.body, self.outputs = body, body.outputs
-        self.in_numpy = NumPyCalls(body.loop.nodes, self.outputs)
-        self.inputs = list(dict.fromkeys([*body.inputs, *self.in_numpy.inputs]))
-        work = body.loop.size * (len(body.statements) + len(body.loads))
-        self.is_threaded = use_threads and work >= THREADED
-
-        names = {node: f"in{i}" for i, node in enumerate(body.inputs)}
-        names |= {node: f"out{i}" for i, node in enumerate(self.outputs)}
-        self.has_angles = any(statement.node.op.name in OF_ANGLES for statement in body.statements)
-        lines = [f"{name} = flat({name}_array)" for name in names.values()]
-        loops = loop_lines(body, names.__getitem__, ("start", "stop"), checks_angles=True)
-        lines += ["tame = True", *loops, "return tame"] if self.has_angles else loops
-        self.source = module(["start", "stop", *(f"{name}_array" for name in names.values())], lines)
-
-    @functools.cached_property
-    def _entry(self) -> Any:
-        return compiled(self.source, (int, int, *((x.dtype, x.ndim) for x in (*self.body.inputs, *self.outputs))))
-
-    def __call__(self, values: list[Any]) -> Sequence[Any]:
-        kernel, size = self._entry, self.body.sizes[0]
-        inputs = [np.asarray(x, node.dtype, order="C") for node, x in zip(self.body.inputs, values, strict=False)]
-        outputs = [_allocate(node) for node in self.outputs]
-        if not self.is_threaded or threads.COUNT == 1:
-            are_tame = [kernel(0, size, *inputs, *outputs)]
-        else:
-            are_tame = self._in_threads(kernel, inputs, outputs)
-        if self.has_angles and not all(are_tame):  # An angle was too large for the quick sin and cos.
-            given = dict(zip(self.inputs, values, strict=True))
-            results = self.in_numpy([given[node] for node in self.in_numpy.inputs])
-            return [np.array(result) for result in results]
-        return outputs
-
-    def _in_threads(self, kernel: Any, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> list[Any]:
-        """Run the kernel with the outer axis split between threads. A reduction over that axis gets a copy for each."""
-        size = self.body.sizes[0]
-        count = min(threads.COUNT, size)
-        shared = [i for i, (address, _) in enumerate(self.body.writes) if not self.body.moves_with(address, 0)]
-        own = [
-            [_allocate(self.outputs[i]) if i in shared else x for i, x in enumerate(outputs)] for _ in range(count - 1)
-        ]
-        edges = itertools.pairwise(size * part // count for part in range(count + 1))
-        jobs = zip(edges, [outputs, *own], strict=True)
-        are_tame = threads.run_all([functools.partial(kernel, *edge, *inputs, *arrays) for edge, arrays in jobs])
-        for i, arrays in itertools.product(shared, own):
-            MERGE[self.outputs[i].op](outputs[i], arrays[i], out=outputs[i])
-        return are_tame
+MOST_ADDITIONS = 1024  # To one float32 in memory.
+TERMS_PER_PARTIAL = 16  # With fewer, merging the tiles' sums would cost as much as making them.
 
 
-def _allocate(node: Node) -> np.ndarray:
-    array = buffers.empty(node.shape, node.dtype)
-    if node.op in REDUCTIONS:
-        array.fill(float(IDENTITY[node.op]))
-    return array
+def widen_if_long(emit: Emitter, node: Node) -> Node | None:
+    """Lower a sum. Along the first axis the tiles keep it from drifting, and along the last the registers do."""
+    shape = node.inputs[0].shape
+    middle = [axis for axis, size in enumerate(shape) if size > 1][1:-1]
+    is_long = math.prod(shape[axis] for axis in middle if axis in node.params["axis"]) > MOST_ADDITIONS
+    return sum_in_float64(emit, node) if is_long else None
+
+
+class CpuKernel(Routine):
+    """One fused loop. Its rows are the turns of its outermost loop."""
+
+    def __init__(self, body: Body) -> None:
+        self.body, self.size = body, body.sizes[0]
+        self.cost = self.size * choose_axis(body, self.size)[1]
+        self.operands = [Operand(x, self._rows([a for a in body.loads if a.array is x])) for x in body.inputs]
+        for address, _, combine in body.writes:
+            node, index, rows = address.array, body.index(address), self._rows([address])
+            assert rows
+            is_partial = node.op is not UPDATE and not rows.stride
+            self.operands.append(Operand(node, rows, is_written=True, is_partial=is_partial))
+            if is_partial:
+                self.most_tiles = min(self.most_tiles, max(body.loop.size // node.size // TERMS_PER_PARTIAL, 1))
+                if combine is SUM and node.dtype == np.float32:
+                    additions = math.prod(n for c, n in enumerate(body.sizes[:-1]) if not index.step(c))
+                    self.fewest_tiles = max(self.fewest_tiles, min(math.ceil(additions / MOST_ADDITIONS), self.size))
+
+    def _rows(self, addresses: list[Address]) -> Rows | None:
+        strides = {self.body.index(address).step(0) for address in addresses}
+        lows, highs = zip(*map(self.body.first_row, addresses), strict=True)
+        return Rows(strides.pop(), min(lows), max(highs)) if len(strides) == 1 else None
+
+    def source(self, rows: int) -> str:
+        nest = LoopNest(self.body, choose_axis(self.body, rows)[0], rows)
+        return module([*declarations(self.body.names.values(), self.operands), *nest.lines()])

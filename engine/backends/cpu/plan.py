@@ -2,41 +2,95 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Sequence
-from typing import Any
 
-from gradwalk.engine.backends.compile_budget import within_budget
-from gradwalk.engine.backends.cpu import interpreter, whole_graph
-from gradwalk.engine.backends.cpu.kernel import CpuKernel
-from gradwalk.engine.backends.fusion import Abilities, Loop, fuse
+from gradwalk.engine.backends.compile_budget import over_budget
+from gradwalk.engine.backends.cpu import interpreter, product
+from gradwalk.engine.backends.cpu.kernel import CpuKernel, widen_if_long
+from gradwalk.engine.backends.cpu.library import Cumsum, Lookup
+from gradwalk.engine.backends.cpu.native import NativeRun
+from gradwalk.engine.backends.cpu.routine import Routine
+from gradwalk.engine.backends.fusion import Abilities, Loop
+from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.backends.loop_body import Body
-from gradwalk.engine.backends.reference import NumPyCall, NumPyCalls, pending
-from gradwalk.engine.backends.widening import widen_sums
+from gradwalk.engine.backends.lowering import Lowering, lower
+from gradwalk.engine.backends.memory_ops import ALIAS, EMPTY, GATHER, UPDATE
+from gradwalk.engine.backends.reference import NumPyCall
+from gradwalk.engine.backends.schedule import Launch, schedule
 from gradwalk.engine.core.node import Node
+from gradwalk.engine.core.op import Op
 from gradwalk.engine.ops.linalg import MATMUL
+from gradwalk.engine.ops.movement import CONTIGUOUS
+from gradwalk.engine.ops.reductions import CUMSUM, SUM
 
 ABILITIES = Abilities()
-NEGLIGIBLE = 1 / 200  # A loop this much smaller than the largest would never repay its compiling.
-SHORTEST_TAPE = 30  # Fewer ops on single numbers are left to NumPy.
+RULES: dict[Op, Lowering] = {MATMUL: product.lower_product, SUM: widen_if_long}
+LARGEST_EARLY = 4096  # Elements. A larger result is not made early, as it would take up memory meanwhile.
+
+Steps = list[tuple[Launch, Routine | None]]
 
 
-def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Any], list[Node]]:
-    nodes = widen_sums(pending(outputs), ABILITIES)
-    if whole_graph.suits(nodes):
-        return [whole_graph.OneCall(nodes, outputs)], outputs
+def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Instruction], list[Node]]:
+    lowered = lower(outputs, ABILITIES, RULES)
+    outputs = [lowered.get(node, node) for node in outputs]
+    launches = schedule(outputs, ABILITIES)
+    needed, instructions = set(outputs), list[Instruction]()
+    for piece in reversed(_join_compiled(launches, _routines(launches))):
+        instructions.append(piece.in_numpy() if isinstance(piece, Launch) else NativeRun(piece, needed))
+        needed.update(instructions[-1].inputs)
+    return _copy_into_rows_once(instructions[::-1]), outputs
 
-    # Our threads and BLAS's would fight over the same cores, at several times the cost of either alone.
-    has_blas_threads = any(
-        x.op is MATMUL and x.size * x.inputs[0].shape[-1] >= whole_graph.LARGEST_PRODUCT for x in nodes
-    )
-    instructions: list[Any] = []
-    for part in fuse(nodes, outputs, ABILITIES):
-        if not isinstance(part, Loop):
-            instructions.append(NumPyCall(part))
-        elif part.shape:
-            instructions.append(CpuKernel(Body(part), use_threads=not has_blas_threads))
-        elif len(part.elements) >= SHORTEST_TAPE and interpreter.suits(body := Body(part)):
-            instructions.append(interpreter.ScalarTape(body))
-        else:
-            instructions.append(NumPyCalls(part.nodes, part.outputs))
-    return within_budget(instructions, NEGLIGIBLE), outputs
+
+def _routines(launches: list[Launch]) -> dict[Loop | Node, Routine]:
+    """The routine for each part that has one, as far as the budget for compiling allows."""
+    counts = collections.Counter(launch.part for launch in launches)
+    routines = {part: routine for part in counts if (routine := _routine_for(part))}
+    sources = {part: routine.source(routine.size) for part, routine in routines.items()}
+    left_out = over_budget((sources[part], counts[part] * routine.cost) for part, routine in routines.items())
+    return {part: routine for part, routine in routines.items() if sources[part] not in left_out}
+
+
+def _routine_for(part: Loop | Node) -> Routine | None:
+    if isinstance(part, Loop):
+        body = Body(part)
+        return interpreter.ScalarTape(body) if interpreter.suits(body) else CpuKernel(body)
+    if part.op in (GATHER, UPDATE):
+        return Lookup(part)
+    if part.op is CUMSUM and part.dtype.kind == "f" and ABILITIES.hold(part):
+        return Cumsum(part)
+    return product.MatrixProduct(part) if product.is_lowered(part, ABILITIES) else None
+
+
+def _join_compiled(launches: list[Launch], routines: dict[Loop | Node, Routine]) -> list[Launch | Steps]:
+    """The launches that NumPy runs, and between them rows of compiled steps that are as long as can be."""
+    pieces: list[Launch | Steps] = []
+    steps: Steps = []
+    made: set[Node] = set()
+    for launch in launches:
+        if launch.part in routines or (isinstance(launch.part, Node) and launch.part.op in (ALIAS, EMPTY)):
+            steps.append((launch, routines.get(launch.part)))
+            made.update(launch.outputs)
+            continue
+        if steps and (not made.isdisjoint(launch.inputs) or any(x.size > LARGEST_EARLY for x in launch.outputs)):
+            pieces.append(steps)
+            steps, made = [], set()
+        pieces.append(launch)
+    return [*pieces, steps] if steps else pieces
+
+
+def _copy_into_rows_once(instructions: list[Instruction]) -> list[Instruction]:
+    """A run copies an input that does not lie row by row. Where many runs share one, that is done for them all."""
+    runs = [step for step in instructions if isinstance(step, NativeRun)]
+    counts = collections.Counter(x for run in runs for x in run.inputs if x.shape)
+    made = {x for run in runs for x in run.outputs}
+    copies = {
+        x: Node(CONTIGUOUS, (x,), {}, x.shape, x.dtype) for x, count in counts.items() if count > 1 and x not in made
+    }
+    result, waiting = list[Instruction](), dict(copies)
+    for step in instructions:
+        if isinstance(step, NativeRun):
+            result += [NumPyCall(waiting.pop(x)) for x in step.inputs if x in waiting]
+            step.inputs = [copies.get(x, x) for x in step.inputs]
+        result.append(step)
+    return result

@@ -2,37 +2,54 @@
 
 from __future__ import annotations
 
+import collections
+import dataclasses
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from gradwalk.engine.backends.addressing import is_padding
-from gradwalk.engine.backends.compile_budget import within_budget
+from gradwalk.engine.backends import lowering
+from gradwalk.engine.backends.compile_budget import over_budget
 from gradwalk.engine.backends.cuda import library, runtime
-from gradwalk.engine.backends.cuda.kernel import CudaKernel
+from gradwalk.engine.backends.cuda.kernel import CudaKernel, kernel_source
 from gradwalk.engine.backends.device_array import on_host
-from gradwalk.engine.backends.fusion import LONGEST_LOOP, Abilities, Loop, fuse
+from gradwalk.engine.backends.emitter import Emitter
+from gradwalk.engine.backends.fusion import LONGEST_LOOP, Abilities, Loop
 from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.backends.loop_body import Body
-from gradwalk.engine.backends.reference import NumPyCall, NumPyCalls, pending
-from gradwalk.engine.backends.widening import widen, widen_sums
+from gradwalk.engine.backends.reference import NumPyCalls
+from gradwalk.engine.backends.schedule import Launch, schedule
+from gradwalk.engine.backends.widening import sum_in_float64
 from gradwalk.engine.core.builtin_ops import ARGUMENT
-from gradwalk.engine.core.node import Node
+from gradwalk.engine.core.node import Node, next_serial
+from gradwalk.engine.core.op import Op
 from gradwalk.engine.errors import HostFallbackWarning, at_line
-from gradwalk.engine.ops.elementwise import ASTYPE
-from gradwalk.engine.ops.indexing import SCATTER
-from gradwalk.engine.ops.reductions import SUM
+from gradwalk.engine.ops.indexing import INDEX, PUT, READ_BACK, SCATTER, SPARSE_LOOKUP
+from gradwalk.engine.ops.linalg import MATMUL
+from gradwalk.engine.ops.reductions import CUMSUM, MAX, MIN, SUM
 
-ABILITIES = Abilities(floats=(np.float16, np.float32, np.float64), reductions=(SUM,), free_views=False)
+ABILITIES = Abilities(
+    floats=(np.float16, np.float32, np.float64),
+    reductions=(SUM,),
+    index_arrays=False,
+    read_whole=(MATMUL, MAX, MIN, CUMSUM, INDEX, SPARSE_LOOKUP, SCATTER, PUT, READ_BACK),
+)
 
 
 def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Any], list[Node]]:
-    nodes = widen_sums(widen(pending(outputs), _wide_scatter), ABILITIES)
+    rules: dict[Op, lowering.Lowering] = {
+        SUM: sum_in_float64,
+        SCATTER: _without_float16,
+        CUMSUM: _without_float16,
+        PUT: _assign,
+    }
+    lowered = lowering.lower(outputs, ABILITIES, rules)
+    outputs = [lowered.get(node, node) for node in outputs]
     mover = _TransferPlanner()
-    for step in within_budget([_instruction(part) for part in fuse(nodes, outputs, ABILITIES)]):
-        is_on_host = isinstance(step, NumPyCall | NumPyCalls)
+    for step in _instructions(schedule(outputs, ABILITIES)):
+        is_on_host = isinstance(step, NumPyCalls)
         if is_on_host:
             _announce(step.outputs[0])
         host_from = 0 if is_on_host else step.host_from or len(step.inputs)
@@ -42,12 +59,20 @@ def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Any], list[N
     return mover.instructions, results
 
 
-def _instruction(part: Loop | Node) -> Any:
-    if isinstance(part, Node):
-        return library.call_for(part) or NumPyCall(part)
-    if not part.shape and len(part.elements) > LONGEST_LOOP:
-        return NumPyCalls(part.nodes, part.outputs)
-    return CudaKernel(Body(part))
+def _instructions(launches: list[Launch]) -> list[Instruction]:
+    counts = collections.Counter(launch.part for launch in launches if isinstance(launch.part, Loop))
+    bodies = {loop: Body(loop) for loop in counts if loop.shape or len(loop.elements) <= LONGEST_LOOP}
+    sources = {loop: kernel_source(body) for loop, body in bodies.items()}
+    left_out = over_budget((source, counts[loop] * loop.size) for loop, source in sources.items())
+
+    def on_device(part: Loop | Node, own: dict[Node, Node]) -> Instruction | None:
+        if isinstance(part, Node):
+            return library.call_for(own[part])
+        return (
+            CudaKernel(bodies[part], sources[part], own) if part in sources and sources[part] not in left_out else None
+        )
+
+    return [on_device(*launch) or launch.in_numpy() for launch in launches]
 
 
 def _announce(node: Node) -> None:
@@ -56,13 +81,21 @@ def _announce(node: Node) -> None:
         warnings.warn(at_line(message, node.place), HostFallbackWarning, stacklevel=2)
 
 
-def _wide_scatter(node: Node) -> list[Node]:
-    """The steps that do a float16 scatter in float32. Not every GPU has an atomic add for float16."""
-    if node.op is not SCATTER or node.dtype != np.float16 or is_padding(node):
-        return []
-    (values, *indices), single = node.inputs, np.dtype(np.float32)
-    cast = Node(ASTYPE, (values,), {"dtype": single}, values.shape, single)
-    return [cast, Node(SCATTER, (cast, *indices), node.params, node.shape, single)]
+def _without_float16(emit: Emitter, node: Node) -> Node | None:
+    """Lower an op that adds up float16 to one in float32. Not every GPU has an atomic add for float16."""
+    if node.dtype != np.float16:
+        return lowering.RULES[node.op](emit, node) if node.op in lowering.RULES else None
+    single = np.dtype(np.float32)
+    inputs = emit.cast(node.inputs[0], single), *map(emit.in_memory, node.inputs[1:])
+    wide = dataclasses.replace(node, inputs=inputs, dtype=single, serial=next_serial())
+    return emit.cast(_without_float16(emit, wide) or wide, node.dtype)
+
+
+def _assign(emit: Emitter, node: Node) -> Node | None:
+    """Lower an assignment. One that is left for the library gets its values in the array's dtype."""
+    if node.dtype.kind == "f":
+        node.inputs = node.inputs[0], emit.cast(node.inputs[1], node.dtype), *node.inputs[2:]
+    return lowering.RULES[PUT](emit, node)
 
 
 class _TransferPlanner:

@@ -12,7 +12,7 @@ from numba import config, cuda
 
 from gradwalk.engine.arrays import Shape
 from gradwalk.engine.backends.device_array import DeviceArray
-from gradwalk.engine.backends.exec_source import define_kernel
+from gradwalk.engine.backends.kernel_text import define_kernel
 from gradwalk.engine.errors import BackendError
 
 SIMULATED = bool(config.ENABLE_CUDASIM)

@@ -16,7 +16,6 @@ from op_samples.kernels import instructions
 
 import gradwalk as gw
 from gradwalk.engine.backends import auto
-from gradwalk.engine.backends.cpu import whole_graph
 from gradwalk.engine.backends.keys import as_key
 from gradwalk.engine.core.op import Op
 
@@ -138,13 +137,14 @@ def test_some_of_them_with_bounds_checks():
     assert run.stdout == "[[0.0, 0.0], [0.0, 0.0]]\n", run.stderr
 
 
-@pytest.mark.parametrize("most_nodes", [0, whole_graph.MOST_NODES], ids=["loop by loop", "one call"])
-def test_the_bounds_checks_see_a_read_beyond_an_array(most_nodes):
+def test_the_bounds_checks_see_a_read_beyond_an_array():
     run = with_bounds_checks(
-        f"whole_graph.MOST_NODES = {most_nodes}\n"
-        "_, (kernel,) = instructions(gw.jit(lambda x: x * x), np.ones(9))\nkernel([np.ones(8)])"
+        "from gradwalk.engine.backends.cpu import loops\n"
+        "spell = loops.spell\n"
+        "loops.spell = lambda position: spell(position.shifted(1))\n"
+        "gw.jit(lambda x: x * x)(np.ones(9))"
     )
-    assert "IndexError" in run.stderr
+    assert "IndexError: a kernel reached beyond the end of an array" in run.stderr
 
 
 def test_exponents_that_print_alike_are_told_apart():

@@ -35,8 +35,16 @@ def lookups(x, w):
     return np.sum(gw.index_add(x, 0, np.array([2, 2]), w[np.array([0, 0])]) ** 2) + np.min(x)
 
 
+def edits(x, w):
+    y = np.concatenate([x, w * x], 1)
+    y[0, 1:3], y[np.array([2, 1, 2]), 0] = w[1], x[:, 1]
+    y[y > 0.6] = w[0, 0]
+    best = np.take_along_axis(y, np.argmax(y, 1, keepdims=True), 1)
+    return np.sum(np.cumsum(y, 1) * best) / 9 + np.linalg.norm(np.stack([x, w]))
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float16, 3e-2), (np.float32, 1e-4), (np.float64, 1e-7)])
-@pytest.mark.parametrize("f", [chain, valley, classifier, lookups])
+@pytest.mark.parametrize("f", [chain, valley, classifier, lookups, edits])
 def test_whole_programs_stay_on_the_device(f, dtype, tolerance):
     x0, w0 = np.random.default_rng(0).normal(size=(2, 3, 2)).astype(dtype)
     expected = finite_differences(lambda x: f(x, w0.astype(float)), x0)
@@ -72,8 +80,7 @@ def test_training_on_the_device():
 
 def test_derivatives_of_functions_and_walks():
     x = gw.tensor([1.0, 2.0], device="cuda")
-    with pytest.warns(gw.HostFallbackWarning, match="concatenate"):
-        assert gw.hessian(lambda x: np.sum(x**3))(x).tolist() == [[6, 0], [0, 12]]
+    assert gw.hessian(lambda x: np.sum(x**3))(x).tolist() == [[6, 0], [0, 12]]
     assert gw.jvp(lambda x: x * x, (x,), (x,))[1].tolist() == [2, 8]
     assert gw.grad(lambda x: np.sum(np.floor(x)))(x).device == "cuda"
     w = on_gpu([0.0, 2.0], np.float32)
@@ -92,11 +99,11 @@ def test_mixed_devices_are_refused_with_the_way_out():
 
 def test_an_op_with_no_kernel_runs_on_the_host_and_says_so():
     x = on_gpu([3.0, 1.0])
-    with pytest.warns(gw.HostFallbackWarning, match=f"line {next_line()}: cumsum of float64 has no CUDA kernel"):
-        total = np.cumsum(x)
+    with pytest.warns(gw.HostFallbackWarning, match=f"line {next_line()}: cumprod of float64 has no CUDA kernel"):
+        total = np.cumprod(x)
     with warnings.catch_warnings(action="ignore"):
         np.sum(total).backward()
-    assert (total.device, total.tolist(), x.grad.tolist()) == ("cuda", [3, 4], [2, 1])
+    assert (total.device, total.tolist(), x.grad.tolist()) == ("cuda", [3, 3], [2, 3])
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 from op_samples.compare import assert_gradients_match, assert_same
-from op_samples.kernels import instructions, launches
+from op_samples.kernels import cut_small, instructions, launches, routines, stages
 
 import gradwalk as gw
-from gradwalk.engine.backends.cpu import kernel, threads
 
 
 def random(*shape, dtype=np.float64):
@@ -43,7 +42,7 @@ def test_a_stencils_gradient_is_one_loop_with_no_temporaries(device):
         return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
 
     gradient, (loop,) = launches(gw.jit(gw.grad(valley), device), random(9))
-    assert len(loop.inputs) >= len(loop.body.inputs) == len(loop.outputs) == 1
+    assert len(loop.body.inputs) == len(loop.body.outputs) == 1
     assert_gradients_match([gradient], valley, [random(9)])
 
 
@@ -54,7 +53,7 @@ def test_a_small_network_is_one_compiled_call():
 
     arrays = [random(4, 2), random(4), random(6, 2)]
     gradients, steps = instructions(gw.jit(gw.grad(loss, (0, 1, 2))), *arrays)
-    assert [type(step).__name__ for step in steps] == ["OneCall"]
+    assert [type(step).__name__ for step in steps] == ["NativeRun"]
     assert_gradients_match(gradients, loss, arrays)
 
 
@@ -68,7 +67,7 @@ def test_the_interpreter_keeps_dtypes_and_reads_from_arrays(dtype):
         return [y, steps[-1], np.sum(y)]
 
     results, steps = instructions(gw.jit(f), random(3, dtype=dtype), 0.3)
-    assert "ScalarTape" in [type(step).__name__ for step in steps]
+    assert "ScalarTape" in [type(routine).__name__ for routine in routines(steps)]
     assert_same(results, f(random(3, dtype=dtype), 0.3))
 
 
@@ -108,37 +107,14 @@ def test_random_programs_of_views_and_reductions(device, seed):
     assert_gradients_match(gradients, f, arrays)
 
 
-def test_threads_share_a_loop_and_merge_its_reductions(monkeypatch):
-    monkeypatch.setattr(kernel, "THREADED", 0)
-    monkeypatch.setattr(threads, "COUNT", 3)
-
-    def f(x):
-        y = x * 2
-        return [y, np.sum(y), np.sum(y, 0), np.sum(y, 1), np.max(y, 0), np.min(y)]
-
-    x = random(7, 5000)
-    x[6, 1] = np.nan
-    for data in x, x[:2]:
-        results, kernels = launches(gw.jit(f), data)
-        assert all(kernel.is_threaded for kernel in kernels)
-        assert_same(results, f(data))
-
-
-def test_our_threads_stand_back_beside_a_large_product():
-    x = random(1000, 1000, dtype=np.float32)
-    assert launches(gw.jit(lambda x: x * x + x), x)[1][0].is_threaded
-    assert not launches(gw.jit(lambda x: (x * x + x) @ x[:, :8]), x)[1][0].is_threaded
-
-
 @pytest.mark.parametrize("count", [1, 3])
 def test_the_edges_of_a_long_stencil_are_right_however_threads_split_it(monkeypatch, count):
-    monkeypatch.setattr(kernel, "THREADED", 0)
-    monkeypatch.setattr(threads, "COUNT", count)
+    cut_small(monkeypatch, count)
 
     def f(x, image):
         return np.sum(x[70:] * x[:-70] ** 2) + np.sum(x[3:-1]) + np.sum((image[1:, 2:] - image[:-1, :-2]) ** 3)
 
     arrays = [random(200), random(4, 90)]
-    gradients, kernels = launches(gw.jit(gw.grad(f, (0, 1))), *arrays)
-    assert all("range(first, last)" in kernel.source for kernel in kernels)
+    gradients, found = stages(gw.jit(gw.grad(f, (0, 1))), *arrays)
+    assert any(stage.tiles > 1 for stage in found)
     assert_gradients_match(gradients, f, arrays)

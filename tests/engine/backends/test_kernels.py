@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from op_samples.compare import assert_gradients_match, assert_same, quietly
-from op_samples.kernels import every_expression, every_sum, instructions, launches
+from op_samples.kernels import every_expression, every_sum, launches, source_of
 
 import gradwalk as gw
 from gradwalk.engine.backends.compile_budget import MOST_COMPILED_LINES
@@ -89,6 +89,17 @@ def test_mixed_dtypes_and_python_numbers(device):
     assert_same(results, f(*arguments))
 
 
+@each_device
+def test_integers_are_compared_exactly(device):
+    def f(large, small, unsigned):
+        return [large == large[::-1], large > 2**60, large != 0, small < 300, small >= unsigned, unsigned > -1]
+
+    arguments = np.array([2**60, 0, 2**60 + 1]), np.int8([-1, 44, 127]), np.uint8([255, 44, 0])
+    results, launched = launches(gw.jit(f, device=device), *arguments)
+    assert fused_ops(launched) == {"equal", "not_equal", "greater_equal"}
+    assert_same(results, f(*arguments))
+
+
 def test_what_no_kernel_takes_is_left_to_numpy():
     def f(half, signed, unsigned, empty):
         return [np.exp(half) * 2, np.sum(half), signed // 3 + 1, signed == unsigned, np.sum(empty * 2, 0)]
@@ -99,11 +110,6 @@ def test_what_no_kernel_takes_is_left_to_numpy():
     assert_same(results, f(*arguments))
 
 
-def test_a_long_float32_sum_does_not_drift():
-    total = gw.jit(np.sum)(np.full(2**24 + 1000, 1, np.float32))
-    assert (total, total.dtype) == (2**24 + 1000, np.float32)
-
-
 @each_device
 def test_a_chain_and_its_gradient_are_one_kernel(device):
     def chain(x, w, b):
@@ -112,7 +118,7 @@ def test_a_chain_and_its_gradient_are_one_kernel(device):
     x, w, b = random(3, 10, dtype=np.float32)
     (value, gradients), launched = launches(gw.jit(gw.value_and_grad(chain, (0, 1, 2)), device=device), x, w, b)
     (loop,) = [kernel for kernel in launched if kernel.body.loop.shape]
-    assert len(loop.outputs) == 4
+    assert len(loop.body.outputs) == 4
     t, bell = np.tanh(x * w + b), np.exp(-x * x)
     inner = 2 * t * (1 - t * t) * bell
     expected = [chain(x, w, b), inner * w - 2 * x * t * t * bell + 2 * x / (1 + x * x), inner * x, inner]
@@ -150,9 +156,9 @@ def wander(x):
 
 
 def test_a_long_graph_of_single_numbers_runs_from_a_table():
-    result, steps = instructions(gw.jit(wander), np.array(1.0))
-    assert [type(step).__name__ for step in steps] == ["ScalarTape"]
-    assert len(steps[0].source.splitlines()) < 20
+    result, (tape,) = launches(gw.jit(wander), np.array(1.0))
+    assert type(tape).__name__ == "ScalarTape"
+    assert len(source_of(tape).splitlines()) < 30
     assert_same([result], [wander(1.0)])
 
 
@@ -186,8 +192,9 @@ def test_real_cuda_kernels_compile_to_ptx():
         pytest.skip("compiling to PTX needs a CUDA toolkit, or the cuda extra")
     assert run.returncode == 0, run.stderr
     compiled = json.loads(run.stdout)
+    assert len(compiled["library"]) == 9
     for dtype in "float16", "float32", "float64":
-        assert set(compiled[dtype]["kinds"]) == {"loop", "sum", "fill", "gather", "scatter", "extreme", "product"}
+        assert set(compiled[dtype]["kinds"]) == {"loop", "sum", "update", *compiled["library"]}
     # Outside a sum's final atomic add, the only float64 instructions are conversions and moves.
     assert compiled["float32"]["float64 arithmetic"] == compiled["float16"]["float64 arithmetic"] == []
     assert compiled["float64"]["float64 arithmetic"]

@@ -12,12 +12,13 @@ from gradwalk.engine.backends.cpu import compiling
 
 
 def gradient_in_a_new_process():
-    compiling.compiled.cache_clear()  # All that such a process lacks.
+    compiling.compiled.cache_clear()  # It has one kernel to load or compile.
     return gw.jit(gw.grad(lambda x: np.sum(x * x * 3)))(np.array([1.0, 2.0])).tolist()
 
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
+    gw.jit(np.negative)(np.ones(2))  # The loop that calls kernels is compiled first, and so stays out of this cache.
     monkeypatch.setenv("GRADWALK_CACHE_DIR", str(tmp_path))
     return tmp_path
 
@@ -56,7 +57,7 @@ def test_a_kernel_that_another_process_holds_open_on_windows_leaves_no_draft(cac
     assert (gradient_in_a_new_process(), list(cache.iterdir())) == ([6, 12], [])
 
 
-@pytest.mark.parametrize("name", ["make_array", "get_value_type"])
+@pytest.mark.parametrize("name", ["get_python_api", "get_value_type"])
 def test_what_every_kernel_needs_is_named_in_one_line(name):
     script = f"""
 import numba.core.base, numpy as np, gradwalk as gw

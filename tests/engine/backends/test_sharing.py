@@ -42,7 +42,7 @@ def test_threads_share_one_function():
 def test_a_forked_child_can_use_a_threaded_kernel():
     code = (
         "import os, signal, numpy as np, gradwalk as gw; f, x = gw.jit(lambda x: x * x + 1), np.ones(2_000_000); f(x);"
-        "child = os.fork(); signal.alarm(60); print(f(x).sum(), flush=True); child and os.wait()"
+        "child = os.fork(); signal.alarm(60); os.write(1, b'%.1f ' % f(x).sum()); child and os.wait()"
     )
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split() == ["4000000.0"] * 2
@@ -63,10 +63,10 @@ def outcome(process):
 def test_processes_share_a_cache_and_damage_costs_only_a_recompile(tmp_path):
     assert "compiled" in [outcome(process) for process in [start(tmp_path), start(tmp_path)]]
     assert outcome(start(tmp_path)) == "loaded"
-    (file,) = tmp_path.iterdir()
-    content = bytearray(file.read_bytes())
-    content[len(content) // 3] ^= 1
-    file.write_bytes(content)
+    for file in tmp_path.iterdir():
+        content = bytearray(file.read_bytes())
+        content[len(content) // 3] ^= 1
+        file.write_bytes(content)
     assert [outcome(start(tmp_path)) for _ in range(2)] == ["compiled", "loaded"]
 
 

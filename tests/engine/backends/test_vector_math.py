@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from op_samples.kernels import launches
+from op_samples.kernels import launches, source_of
 
 import gradwalk as gw
 
@@ -38,7 +38,7 @@ def test_functions_of_one_number(name, dtype):
     x = samples(dtype)
     x = x[~(np.abs(x) > 1e9)] if name in ("sin", "cos") else x
     found, (kernel,) = launches(gw.jit(getattr(np, name)), x)
-    assert f"vector_math import {'is_tame, ' * (name == 'sin')}{name}" in kernel.source
+    assert f"({name}(x0))" in source_of(kernel)
     assert_within_4_ulp(found, getattr(np, name)(x.astype(np.longdouble)))
 
 

@@ -1,0 +1,90 @@
+"""A kernel for the CPU, with what must be known of it to split its work into tiles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import config
+
+from gradwalk.engine.arrays import Shape
+from gradwalk.engine.backends.addressing import Position
+from gradwalk.engine.backends.cpu import vectors
+from gradwalk.engine.backends.kernel_text import imports, indent
+from gradwalk.engine.backends.simplify import CAPTURED
+from gradwalk.engine.core.node import Node
+
+HOMES = {
+    **dict.fromkeys([*vectors.FUNCTIONS, "load", "store", "spread", "inside", "each"], "vectors"),
+    **dict.fromkeys(["any_lane", "sum_of_lanes", "max_of_lanes", "min_of_lanes"], "vectors"),
+    **dict.fromkeys(["pointer", "fill", "on_stack"], "pointers"),
+    "multiply_block": "product_block",
+}
+
+
+class Rows(NamedTuple):
+    """Row `i` of a kernel's work touches an array only from `i × stride + low` to `i × stride + high`."""
+
+    stride: int
+    low: int
+    high: int
+
+
+class Operand(NamedTuple):
+    """An array that a kernel reads or writes."""
+
+    node: Node
+    rows: Rows | None = None
+    is_written: bool = False
+    is_partial: bool = False  # A reduction over the rows. Each tile writes one of its own, and those are merged.
+
+
+class Routine:
+    """The source of a function `kernel(start, stop, operands)`, which does rows `start` to `stop` of some work."""
+
+    operands: list[Operand]
+    size: int = 1  # How many rows there are.
+    cost: float = 0  # Roughly how many cycles they take together.
+    fewest_tiles: int = 1
+    most_tiles: int = 2**62
+
+    def source(self, rows: int) -> str:
+        """The source for calls that each do at least this many rows, and at most twice as many."""
+        raise NotImplementedError
+
+
+def rows_along(where: Position, shape: Shape, axis: int) -> Rows:
+    """The memory that each row touches, if the rows lie along `axis` of an array that is laid out as `where` says."""
+    return Rows(where.step(axis), *where.reach([*shape[:axis], 1, *shape[axis + 1 :]]))
+
+
+def known(values: Any, dtype: Any = np.intp) -> Operand:
+    """A table that a kernel reads."""
+    array = np.array(values, dtype)
+    return Operand(Node(CAPTURED, (), {}, array.shape, array.dtype, array))
+
+
+def in_memory(dtype: np.dtype) -> str:
+    return "uint8" if dtype.kind == "b" else dtype.name  # A boolean takes a byte.
+
+
+def declarations(names: Iterable[str], operands: list[Operand], can_check: bool = True) -> list[str]:
+    """The lines that give each operand its name."""
+    lines = []
+    for position, (name, operand) in enumerate(zip(names, operands, strict=True)):
+        memory = f'pointer(operands, {position}, "{in_memory(operand.node.dtype)}")'
+        is_checked = can_check and config.BOUNDSCHECK  # Numba checks the bounds of an array, but not of a pointer.
+        lines.append(f"{name} = carray({memory}, {operand.node.size})" if is_checked else f"{name} = {memory}")
+    return lines
+
+
+def module(lines: list[str]) -> str:
+    """The source of the kernel with this body, and its imports."""
+
+    def home_of(name: str) -> str | None:
+        return (
+            f"{__package__}.{HOMES[name]}" if name in HOMES else {"carray": "numba", "IndexError": "builtins"}.get(name)
+        )
+
+    return "\n".join([*imports(lines, home_of), "", "", "def kernel(start, stop, operands):", *indent(lines), ""])

@@ -1,0 +1,37 @@
+"""Make it safe for every update to write into the memory of the array that it updates."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Sequence
+
+from gradwalk.engine.backends.fusion import Abilities, can_fuse
+from gradwalk.engine.backends.memory_ops import EMPTY, STORE, UPDATE, VIEW, behind
+from gradwalk.engine.core.node import Node
+from gradwalk.engine.ops.linalg import MATMUL
+
+
+def protect_bases(nodes: Sequence[Node], outputs: Sequence[Node], abilities: Abilities) -> list[Node]:
+    """The nodes other than views, with a copy before each update whose base something else still needs.
+
+    A base that is read only to be copied needs no protection: those copies are made before the update.
+    """
+    nodes = [node for node in nodes if node.op is not VIEW]
+    readers: dict[Node, list[Node]] = collections.defaultdict(list)
+    for node in nodes:
+        for source in node.inputs:
+            readers[behind(source)].append(node)
+
+    ordered: dict[Node, None] = {}
+    wanted = set(outputs)
+    for node in nodes:
+        if node.op is UPDATE:
+            base = node.inputs[0]
+            has_own_memory = base in ordered and (base.op in (UPDATE, EMPTY, MATMUL) or can_fuse(base, abilities))
+            if has_own_memory and base not in wanted and [x for x in readers[base] if x.op is not STORE] == [node]:
+                ordered.update(dict.fromkeys(x for x in readers[base] if x is not node))
+            else:
+                copy = Node(STORE, (base,), {}, base.shape, base.dtype, place=node.place)
+                node.inputs, ordered[copy] = (copy, *node.inputs[1:]), None
+        ordered[node] = None
+    return list(ordered)

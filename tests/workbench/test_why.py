@@ -147,3 +147,17 @@ def test_a_constant_is_not_called_pruned():
 def test_a_cut_is_not_harmless_just_because_its_variable_cannot_list_them_all():
     walk = gw.walk(lambda w, v: v * sum(w[i].detach() for i in range(300)), np.ones(300), 1.0)
     assert alarms(walk) == ["detach"] * 300
+
+
+def test_a_live_nodes_path_is_the_first_of_the_shortest_that_pass_no_cut():
+    def loss(x):
+        cut = np.floor(x)
+        far = np.tanh(x)
+        first = np.sin(x)
+        second = np.cos(x)
+        return np.stack([cut, np.exp(far), second, first])[0]
+
+    walk = gw.walk(loss, 0.5)
+    path = walk.explain("x").path
+    assert path[:2] == (walk.find("x").id, walk.find("first").id) and path[-1] == walk.graph.output
+    assert explain(walk, walk.find("x"), longest_path=2).path == path[:2]

@@ -137,10 +137,10 @@ class PageData:
         def told(why: Explanation) -> Json:
             return {"question": why.question, "text": why.text, "fix": why.fix}
 
-        why = explain(self.walk, node, view.graph if node.folds is not None else None)
-        path = list(dict.fromkeys(map(self._key, (*why.path[:LONGEST_PATH], *node.cuts[:1]))))
+        why = explain(self.walk, node, view.graph if node.folds is not None else None, longest_path=LONGEST_PATH)
+        path = list(dict.fromkeys(map(self._key, (*why.path, *node.cuts[:1]))))
         is_telling = not node.reason and (self.walk.findings or self.walk.notes)  # For predict mode.
-        plain = told(explain(self.walk, node, with_findings=False)) if is_telling else None
+        plain = told(explain(self.walk, node, with_findings=False, longest_path=0)) if is_telling else None
         return told(why) | {"path": path, "withoutFindings": None if plain == told(why) else plain}
 
     def _forward(self, stop: Cursor) -> Json:

@@ -135,6 +135,19 @@ class Graph:
         return {id: index for index, id in enumerate(self.columns.steps)}
 
     @functools.cached_property
+    def distances(self) -> dict[int, int]:
+        """For each live node, the fewest edges from it to the output, through live nodes."""
+        distances = {self.output: 0} if self.output in self.step_of else {}
+        waiting = collections.deque(distances)
+        while waiting:
+            user = waiting.popleft()
+            for source in self.inputs_of(user):
+                if source < self.output and source in self.step_of and source not in distances:
+                    distances[source] = distances[user] + 1
+                    waiting.append(source)
+        return distances
+
+    @functools.cached_property
     def steps(self) -> Sequence[Step]:
         """The backward pass, loss first. Empty if the loss itself is pruned."""
         return OnDemand(list(self.step_of), self._step)

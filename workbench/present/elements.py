@@ -103,8 +103,8 @@ class ElementScene:
     @functools.cached_property
     def is_share(self) -> bool:
         """Whether other steps add to this gradient too."""
-        senders = {at for at, _ in self.cursor.view.unrolled.arrivals[self.source.id]}
-        return len(senders) > 1 and not self.is_arrival
+        arrivals = self.cursor.view.unrolled.arrivals[self.source.id]  # In the order of their steps.
+        return not self.is_arrival and len(arrivals) > 1 and arrivals[0][0] != arrivals[-1][0]
 
     @functools.cached_property
     def sentence(self) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator
 
 from gradwalk.model import Finding, Graph, Walk, WalkNode
 from gradwalk.present.findings import merged
@@ -23,14 +25,16 @@ class Explanation:
     path: tuple[int, ...] = ()  # One way from the node towards the loss: through the cut to blame, if it is pruned.
 
 
-def explain(walk: Walk, node: WalkNode, folded: Graph | None = None, with_findings: bool = True) -> Explanation:
+def explain(
+    walk: Walk, node: WalkNode, folded: Graph | None = None, with_findings: bool = True, longest_path: int | None = None
+) -> Explanation:
     """Explain `node`. If it stands for a closed group of `folded`, the causes inside that group count as its own."""
     node = walk.find(node.id)
     graph = walk.graph if node.id in walk.graph else walk.full
     name = called(graph, node)
     findings = walk.findings if with_findings else ()
     caused = [finding for finding in findings if _is_told_at(walk, folded or graph, node, finding)]
-    path = _way_to_loss(walk, graph, node)
+    path = tuple(itertools.islice(_way_to_loss(walk, graph, node), longest_path))
     if caused:
         text = " ".join(message for _, message in merged(walk, 3, caused)[:2])
         return Explanation(f"What goes wrong at {name}?", text, path=path)
@@ -69,9 +73,9 @@ def _how_it_arrives(graph: Graph, node: WalkNode) -> str:
     return f"{name} is live: its gradient arrives from {senders or 'the loss'}{shares}."
 
 
-def _way_to_loss(walk: Walk, graph: Graph, node: WalkNode) -> tuple[int, ...]:
+def _way_to_loss(walk: Walk, graph: Graph, node: WalkNode) -> Iterable[int]:
     if node.reason is None:
-        return _path(graph, node.id, graph.output, live_only=True)
+        return _live_path(graph, node.id)
     if is_harmless(walk, node):
         return (node.id,)
     if node.is_after_cut:
@@ -84,14 +88,25 @@ def _way_to_loss(walk: Walk, graph: Graph, node: WalkNode) -> tuple[int, ...]:
     return _path(graph, node.id, cut) + _path(graph, cut, graph.output)[1:]
 
 
-def _path(graph: Graph, start: int, end: int, live_only: bool = False) -> tuple[int, ...]:
+def _live_path(graph: Graph, id: int) -> Iterator[int]:
+    """The shortest way from a node to the loss through live nodes, if there is one."""
+    while id != graph.output:
+        users = [user for user in graph.users[id] if user in graph.distances]
+        if not users:
+            return
+        yield id
+        id = min(users, key=graph.distances.__getitem__)
+    yield id
+
+
+def _path(graph: Graph, start: int, end: int) -> tuple[int, ...]:
     """The shortest way from `start` to `end`, or () if there is none."""
     came_from: dict[int, int | None] = {start: None}
     waiting = collections.deque([start])
     while waiting and end not in came_from:
         current = waiting.popleft()
         for user in graph.users[current]:
-            if user <= end and user not in came_from and (user in graph.step_of or not live_only):
+            if user <= end and user not in came_from:
                 came_from[user] = current
                 waiting.append(user)
     path = [end] if end in came_from else []

@@ -12,6 +12,7 @@ import gradwalk as gw
 from gradwalk.present import navigation
 from gradwalk.present.cursor import Cursor
 from gradwalk.present.guessing import question
+from gradwalk.tui.graph import node_style
 from gradwalk.tui.graph.boxes import Boxes
 from gradwalk.tui.graph.list_layout import Lanes
 from gradwalk.tui.walk.plot_page import plot_page
@@ -157,3 +158,14 @@ async def test_the_underline_follows_tabs_and_wide_letters(opened, script):
         code, underline = (user.view.source_pane.line(y) for y in (4, 5))
         assert underline.plain.strip() == "^" * len("np.tanh(x)")
         assert code.cell_len == underline.cell_len
+
+
+def test_a_node_that_is_named_after_its_op_says_so_once():
+    def loss(x):
+        mean = np.mean(x)
+        squashed = np.tanh(mean)
+        return squashed * 2
+
+    walk = gw.walk(loss, np.ones(3))
+    titles = [node_style.title(Cursor.opening(walk), walk.find(name), 40) for name in ("mean", "squashed")]
+    assert titles == ["⊞ mean", "squashed = tanh"]

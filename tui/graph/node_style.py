@@ -1,4 +1,4 @@
-"""What a node or a wire says and how it looks in a cursor. Boxes and lanes share this."""
+"""What a node or a wire says and how it looks in a cursor. The boxes and the list share this."""
 
 from __future__ import annotations
 
@@ -67,7 +67,9 @@ def style(cursor: Cursor, node: WalkNode) -> str:
 def title(cursor: Cursor, node: WalkNode, width: int) -> str:
     """A node's title, such as `scores = tanh`. It is marked ✗ if wrong by hand, ⊞ if it opens, and ! for a finding."""
     label = label_of(node)
-    if cursor.view.group_of(node):
+    if label == node.op:
+        names = [label]
+    elif cursor.view.group_of(node):
         names = [f"{label} = {node.op}", node.op] if node.name else [node.op]
     elif node.name and node.inputs:
         names = [f"{label} = {node.op}", label]

@@ -21,9 +21,6 @@ from gradwalk.tui.widgets.text import clipped, line
 MARKS = {"new": ("○", "faint"), "started": ("◐", "key"), "done": ("✓", "lit"), "skipped": ("»", "faint")}
 VERBS = {"new": "start", "started": "resume", "done": "revisit", "skipped": "open"}
 COURSE, OWN, EXAMPLES = "Lessons", "Other lessons", "Examples"
-# A lesson builds on all those before it, unless its part is here. Then it needs only this many from the start.
-BUILDS_ON_FIRST = {"Layers by hand": 7, "The engine": 9}
-ALSO_BUILDS_ON = {"attend": "cross_entropy"}
 
 
 class Entry(NamedTuple):
@@ -96,9 +93,7 @@ def write_routes(followed: StudyRoute, progress: Progress, is_brief: bool, sheet
 
 def needs(entry: Entry) -> str:
     """What to know before a lesson of the course."""
-    earlier = catalog.LESSONS[: catalog.LESSONS.index(entry.script)]
-    also = [x for x in earlier if x.name == ALSO_BUILDS_ON.get(entry.script.name)]
-    lessons = [*earlier[: BUILDS_ON_FIRST.get(entry.heading)], *also]
+    lessons = catalog.prerequisites(entry.script)
     if not lessons:
         return "You need only Python and school calculus."
     return f"It builds on {'lessons' if lessons[1:] else 'lesson'} {suggestions.numbers(lessons)}."

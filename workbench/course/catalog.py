@@ -108,6 +108,18 @@ ROUTES = (  # The first is the whole course.
     ),
 )
 
+# A lesson builds on all those before it, unless its part is here. Then it needs only this many from the start.
+BUILDS_ON_FIRST = {"Layers by hand": 7, "The engine": 9}
+ALSO_BUILDS_ON = {"attend": "cross_entropy"}
+
+
+def prerequisites(lesson: Script) -> list[Script]:
+    """The earlier lessons that a lesson of the course builds on."""
+    part = next(part for part in PARTS if lesson in part.lessons)
+    earlier = LESSONS[: LESSONS.index(lesson)]
+    also = [x for x in earlier if x.name == ALSO_BUILDS_ON.get(lesson.name)]
+    return [*earlier[: BUILDS_ON_FIRST.get(part.title)], *also]
+
 
 def shipped(name: str) -> Script | None:
     """The lesson or else the example of this name, unless a file of the user's has it."""

@@ -1,4 +1,4 @@
-"""`gradwalk lessons` and `gradwalk lesson NAME`: the whole course, with or without the app."""
+"""`gradwalk lesson NAME`: its options, and what each of them does."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _for_student(lesson: Script, given: str, files: list[Path]) -> Script:
-    """The lesson with the numbers of the student who is given, or else of the one whom the files name."""
+    """The lesson with the numbers of the student who is given or whom the files name. Two names are refused."""
     for file in files:
         if (named := students.named_in(file)) and given not in ("", named):
             raise GradwalkError(f"{_near(file)} has the numbers for {named}, and so cannot be used for {given}.")
@@ -200,7 +200,7 @@ def _notebook(lesson: Script, path: Path) -> int:
     from gradwalk.course.notebook_writer import write_notebook
 
     _check_destination(lesson, path, ".ipynb")
-    owner = students.comment(lesson.student or students.tidy(os.environ.get(students.VARIABLE, "")))
+    owner = students.comment(lesson.student or students.in_environment())
     write_notebook(lesson, path, lesson.path.read_bytes() + (f"\n{owner}".encode() if owner else b""))
     print(f"Wrote {path}. Open it in JupyterLab, Colab or VS Code.")
     return 0
@@ -270,11 +270,7 @@ def _record(lesson: Script) -> Iterator[Record]:
         with progress.editing() as saved:
             saved.lessons[lesson.key], saved.latest = record, lesson.key
     except GradwalkError as error:
-        _warn(error)
-
-
-def _warn(error: GradwalkError) -> None:
-    print(f"gradwalk: {error}", file=sys.stderr)
+        print(f"gradwalk: {error}", file=sys.stderr)
 
 
 def _near(path: Path) -> Path:

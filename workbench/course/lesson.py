@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import math
 import numbers
-import os
 import sys
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
@@ -100,7 +99,7 @@ class Lesson:
     def student(self) -> str:
         """The name of the student whose numbers these are, in lower case, or "" if none was given."""
         if self._student is None:
-            self._student = students.named_in(Path(self._file)) or students.tidy(os.environ.get(students.VARIABLE, ""))
+            self._student = students.named_in(Path(self._file)) or students.in_environment()
         return self._student
 
     def vary(self, f: Callable[..., Any], *args: Any) -> tuple[Any, ...]:

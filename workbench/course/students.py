@@ -1,8 +1,12 @@
-"""Whose numbers a lesson has. A comment in a file says so, and a lesson's process is told by its environment."""
+"""Whose numbers a lesson has. A comment in a file says so, and a lesson's process is told by its environment.
+
+A name in a file outranks `--student`, and that outranks the environment.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import unicodedata
 from pathlib import Path
@@ -24,6 +28,11 @@ def tidy(name: str) -> str:
 def comment(name: str | None) -> str:
     """The line that marks a file as this student's, or nothing if there is no name."""
     return f"{LEAD} {name}\n" if name else ""
+
+
+def in_environment() -> str:
+    """The student whom this process's environment names, or ""."""
+    return tidy(os.environ.get(VARIABLE, ""))
 
 
 def named_in(path: Path) -> str:

@@ -12,10 +12,12 @@ from __future__ import annotations
 import ast
 import itertools
 import warnings
+from collections.abc import Callable
 from types import CodeType
 from typing import Any, TypeVar
 
 Syntax = TypeVar("Syntax", bound=ast.AST)
+Compiler = Callable[[bytes, str], CodeType]  # Compiles a file's source, given with its name, and may change it.
 
 TRACER = "<tracer>"  # A constant in the rewritten code, which is swapped for the tracer. So no name is added.
 OPERATORS: dict[type, str] = {

@@ -49,6 +49,12 @@ def position_of(syntax: ast.expr | ast.stmt) -> Position:
     return syntax.lineno, syntax.col_offset, syntax.end_lineno, syntax.end_col_offset
 
 
+def lines_of(statement: ast.stmt) -> range:
+    """The numbers of a statement's lines, with those of its decorators."""
+    first = min(x.lineno for x in (statement, *getattr(statement, "decorator_list", ())))
+    return range(first, (statement.end_lineno or first) + 1)
+
+
 def source_file(file: str) -> SourceFile:
     """The file as it is now. It is empty for code that has no file, such as `python -c`."""
     linecache.checkcache(file)

@@ -17,7 +17,7 @@ from gradwalk.engine.core.tensor import Tensor
 from gradwalk.engine.errors import GradwalkError, at_line, warn
 from gradwalk.engine.tracking.locations import here
 from gradwalk.engine.transforms.backward import why_nothing_arrives
-from gradwalk.engine.transforms.linearize import Linearization, parameter_name
+from gradwalk.engine.transforms.linearize import Linearization, named_arguments
 
 MOST_ELEMENTS = 64  # Of each array, nudged one at a time. One nudge of the whole array covers the others.
 
@@ -30,7 +30,7 @@ class Tolerances(NamedTuple):
 
 def check_grads(f: Callable[..., Any], args: Sequence[Any], tolerances: Tolerances) -> None:
     """`gw.check_grads` for a function of arrays or of gradwalk's tensors."""
-    named = [pair for i, arg in enumerate(args) for pair in pytrees.named_leaves(arg, parameter_name(f, i))]
+    named = named_arguments(f, args)
     floats = {i: value for i, (_, leaf) in enumerate(named) if (value := _as_float64(leaf)) is not None}
     if not floats:
         raise GradwalkError(at_line("check_grads needs at least one float argument. Write 3.0 for 3."))

@@ -167,6 +167,11 @@ def nodes_of(tree: Any) -> Any:
     return pytrees.map_leaves(lambda leaf: leaf.node if isinstance(leaf, Tensor) else leaf, tree)
 
 
+def named_arguments(f: Callable[..., Any], args: Sequence[Any]) -> list[tuple[str, Any]]:
+    """Each leaf of the arguments of `f`, after the way to spell it, such as `params['w']`."""
+    return [pair for at, arg in enumerate(args) for pair in pytrees.named_leaves(arg, parameter_name(f, at))]
+
+
 def parameter_name(f: Callable[..., Any], position: int) -> str:
     function = inspect.unwrap(f)
     code = getattr(function, "__code__", None)

@@ -1,4 +1,4 @@
-"""What a node or a wire says and how it looks in a cursor. The boxes and the list share this."""
+"""What a node or a wire says and how it looks in a cursor. Boxes and lanes share this."""
 
 from __future__ import annotations
 

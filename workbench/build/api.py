@@ -20,7 +20,7 @@ from gradwalk.engine.tracking import tape as taping
 from gradwalk.engine.tracking.tape import Query, Tape
 from gradwalk.engine.transforms import checks
 from gradwalk.engine.transforms.backward import seed_for
-from gradwalk.engine.transforms.linearize import as_variables, parameter_name
+from gradwalk.engine.transforms.linearize import as_variables, named_arguments
 from gradwalk.frontends.tensors.recording import TensorRecording
 from gradwalk.model import Walk
 from gradwalk.model.finding import UNUSABLE
@@ -89,8 +89,7 @@ def _record_call(f: Callable[..., Any], args: tuple[Any, ...]) -> tuple[Query, T
         return as_variables(leaf, path, variables) if is_float else leaf
 
     with scoped(tape=tape):
-        named = [pair for i, arg in enumerate(args) for pair in pytrees.named_leaves(arg, parameter_name(f, i))]
-        arguments = pytrees.rebuild(args, [prepare(*pair) for pair in named])
+        arguments = pytrees.rebuild(args, [prepare(*pair) for pair in named_arguments(f, args)])
     with scoped(tape=tape, no_grad=False, in_transform=True):
         result = f(*arguments)
         if result is None:

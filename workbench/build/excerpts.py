@@ -7,6 +7,7 @@ import dataclasses
 import re
 from collections.abc import Container
 
+from gradwalk.engine.tracking.syntax import lines_of
 from gradwalk.model import Walk
 
 TELLS_ANSWERS = {"task", "predict", "expect"}  # Methods of a lesson.
@@ -33,8 +34,7 @@ def _excerpt(text: str, used: set[int]) -> str:
     kept = set(used)
     for function in ast.walk(ast.parse(text.removeprefix("\ufeff"))):
         if isinstance(function, ast.FunctionDef) and not _tells_answers(function):
-            first = min([function.lineno, *(x.lineno for x in function.decorator_list)])
-            own = range(first, (function.end_lineno or first) + 1)
+            own = lines_of(function)
             kept.update(own if used.intersection(own) else ())
     lines = [line if number in kept else "" for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)]
     if kept and lines and not lines[0]:

@@ -9,7 +9,7 @@ import torch
 from gradwalk.build.walk import build_walk
 from gradwalk.engine import pytrees
 from gradwalk.engine.errors import GradwalkError, at_line
-from gradwalk.engine.transforms.linearize import parameter_name
+from gradwalk.engine.transforms.linearize import named_arguments
 from gradwalk.frontends.pytorch.api import asking, is_recorded, recording, recording_of
 from gradwalk.frontends.pytorch.checks import check_grads
 from gradwalk.frontends.pytorch.functions import leaving_no_mark
@@ -23,8 +23,7 @@ def walk(loss: Any, args: tuple[Any, ...]) -> Walk:
     if callable(loss):
         f = getattr(loss, "forward", loss)
         with recording(), leaving_no_mark(), torch.enable_grad():
-            named = [pair for i, arg in enumerate(args) for pair in pytrees.named_leaves(arg, parameter_name(f, i))]
-            given = pytrees.rebuild(args, [asking(leaf, name) for name, leaf in named])
+            given = pytrees.rebuild(args, [asking(leaf, name) for name, leaf in named_arguments(f, args)])
             loss = loss(*given)
         if not isinstance(loss, torch.Tensor):
             raise GradwalkError(at_line(f"the function returned {type(loss).__name__}. Return the loss as a tensor."))

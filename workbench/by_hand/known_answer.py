@@ -18,7 +18,7 @@ import numpy as np
 from gradwalk.by_hand.claims import Claim, inputs_of
 from gradwalk.by_hand.edits import CodeEdit, EditLister
 from gradwalk.by_hand.losses import Loss, LossFinder
-from gradwalk.by_hand.probe import Compiler, edited
+from gradwalk.by_hand.probe import edited
 from gradwalk.by_hand.repairs import OFFSETTING
 from gradwalk.by_hand.statements import SourceStatement, statement_at
 from gradwalk.by_hand.suspects import Suspects
@@ -26,6 +26,7 @@ from gradwalk.by_hand.truth import Truth
 from gradwalk.by_hand.verdict import Judgement
 from gradwalk.engine import pytrees
 from gradwalk.engine.core.node import Node, ancestors
+from gradwalk.engine.tracing.rewriting import Compiler
 from gradwalk.engine.tracking.tape import Query
 from gradwalk.frontends.plain.log import Log
 from gradwalk.frontends.plain.pacing import Enough

@@ -18,10 +18,8 @@ from gradwalk.by_hand.statements import SourceStatement, is_plain_move, statemen
 from gradwalk.by_hand.verdict import fit
 from gradwalk.engine import pytrees
 from gradwalk.engine.core.node import ancestors
-from gradwalk.engine.tracing.rewriting import hook, with_tracer
+from gradwalk.engine.tracing.rewriting import Compiler, hook, with_tracer
 from gradwalk.frontends.plain.pacing import Enough
-
-Compiler = Callable[[bytes, str], CodeType]
 
 
 class Probe:

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from gradwalk.by_hand.blame import Blame
 from gradwalk.by_hand.edits import CodeEdit, EditLister
 from gradwalk.by_hand.passes import Passes
-from gradwalk.by_hand.probe import Compiler, Probe, edited
+from gradwalk.by_hand.probe import Probe, edited
 from gradwalk.by_hand.statements import statement_at
 from gradwalk.cell_names import in_cell
 from gradwalk.engine.core.node import Node
+from gradwalk.engine.tracing.rewriting import Compiler
 
 MOST_TRIALS, MOST_CONFIRMED, MOST_SECONDS = 900, 10, 20
 MOST_NODES = 40_000  # To confirm a repair, the script is traced once more.

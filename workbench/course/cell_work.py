@@ -1,7 +1,8 @@
 """Gather a student's work from the cells that have run, as one program that a check can run in another process.
 
 It holds the cell that asks for the check, and each earlier statement that the exercise's names depend on. So a helper
-may live in any cell, and experiments that nothing uses are not run again.
+may live in any cell, and experiments that nothing uses are not run again. Unlike script/earlier_cells.py, it
+copies no values: each is computed anew.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from gradwalk.course.story import Task
 from gradwalk.engine.tracking.cells import Listing
+from gradwalk.engine.tracking.syntax import lines_of
 from gradwalk.script.cell_code import parsed, python_of
 from gradwalk.script.notebook_file import joined
 
@@ -87,7 +89,6 @@ def top_statements(cell: str, typed: str) -> Iterator[TopStatement]:
     """The statements of a cell or a file, in order."""
     with contextlib.suppress(SyntaxError, ValueError):  # Such a cell did not run.
         for syntax in parsed(python_of(typed), cell).body:
-            first = min(x.lineno for x in (syntax, *getattr(syntax, "decorator_list", ())))
             table = symtable.symtable(ast.unparse(syntax), cell, "exec")
             assigns = {x.get_name() for x in table.get_symbols() if x.is_assigned() or x.is_imported()}
             reads = {x.get_name() for x in table.get_symbols() if x.is_referenced()}
@@ -97,7 +98,7 @@ def top_statements(cell: str, typed: str) -> Iterator[TopStatement]:
                 reads |= assigns
             if isinstance(syntax, ast.ImportFrom) and syntax.names[0].name == ALWAYS:
                 assigns.add(ALWAYS)
-            lines = range(first, (syntax.end_lineno or first) + 1)
+            lines = lines_of(syntax)
             yield TopStatement(cell, lines, *map(frozenset, (assigns, _changed(syntax), reads, _read_inside(table))))
 
 

@@ -26,11 +26,12 @@ from gradwalk.course.student_code import load, path_of
 from gradwalk.course.whereabouts import about_line, place
 from gradwalk.engine.core.scope import Scope, use_scope
 from gradwalk.engine.errors import GradientWarning, GradwalkError, at_line
+from gradwalk.engine.tracing.rewriting import Compiler
 from gradwalk.engine.tracking.locations import here
 from gradwalk.engine.tracking.tape import Query
 from gradwalk.frontends.plain.pacing import Enough
 from gradwalk.frontends.plain.tracer import ScriptTracer
-from gradwalk.script.executing import Compiler, without_writing
+from gradwalk.script.executing import without_writing
 
 MOST_PRINTED, MOST_SUSPECTS = 1500, 5
 UNFILLED = "there is still a `...` to fill in."

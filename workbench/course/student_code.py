@@ -15,9 +15,10 @@ import numpy as np
 from gradwalk.cell_names import is_notebook
 from gradwalk.course import cell_work
 from gradwalk.course.story import Attempt, CellAttempt, Task
+from gradwalk.engine.tracing.rewriting import Compiler
 from gradwalk.engine.tracking.cells import Listing
 from gradwalk.script.cell_code import parsed, python_of
-from gradwalk.script.executing import Compiler, execute
+from gradwalk.script.executing import execute
 from gradwalk.script.notebook_file import read_notebook
 from gradwalk.script.source import PackedCell, ScriptSpec
 

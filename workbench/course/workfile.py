@@ -13,6 +13,7 @@ from gradwalk.course.catalog import LESSONS, Script
 from gradwalk.course.markup import margins, plain
 from gradwalk.course.story import Code, Drawing, Prose, Story, Task, Text
 from gradwalk.engine.errors import GradwalkError
+from gradwalk.engine.tracking.syntax import lines_of
 
 FOLDER = "gradwalk-exercises"
 
@@ -75,7 +76,7 @@ def _defined(syntax: ast.stmt) -> str:
 
 
 def _rows(syntax: ast.stmt) -> slice:
-    return slice(min(x.lineno for x in (syntax, *getattr(syntax, "decorator_list", ()))) - 1, syntax.end_lineno)
+    return slice(lines_of(syntax).start - 1, syntax.end_lineno)
 
 
 def create(path: Path, story: Story) -> bool:

@@ -10,10 +10,10 @@ import numpy as np
 
 from gradwalk.diagnosis.context import DiagnosisContext, array, because
 from gradwalk.model import Cause, Finding, Share, WalkNode
+from gradwalk.model.element import Index
 from gradwalk.model.values import first_index, magnitude
 
 Test = Callable[[Any], Any]
-Index = tuple[int, ...]
 
 TESTS: dict[str, Test] = {"nan": np.isnan, "inf": np.isinf}
 # How an op makes NaN of an infinity.

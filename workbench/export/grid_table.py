@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 from gradwalk.export import style
 from gradwalk.export.text import Line, Size, markup, measure
-from gradwalk.present.grids import ArrayGrid, GridCell, GridSlice, Index
+from gradwalk.model.element import Index
+from gradwalk.present.grids import ArrayGrid, GridCell, GridSlice
 
 CELL_PADDING, SLICE_GAP, HEAT_CELL = 3, 8, 14  # Points.
 SMALL, HEAT_SIGNS = 12, 10  # Font sizes.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import os
 from typing import NamedTuple
 
 from gradwalk.export import style
@@ -36,7 +35,7 @@ class Area(NamedTuple):
 def figure(check: Check, title: str | None = None) -> Picture:
     assert check.history
     picture = Picture(WIDTH, MARGIN)
-    _write(picture, Line(title or f"{os.path.basename(check.file)}: {run_report.headline(check)}", 20, bold=True), 72)
+    _write(picture, Line(title or run_report.title(check), 20, bold=True), 72)
     for series in timeline.losses(check.history)[:MOST_LOSSES]:
         area = Area(MARGIN + NAMES, picture.height + 28, WIDTH - 2 * MARGIN - NAMES, CHART, check.passes)
         picture.text((MARGIN, area.top + 14), _clipped(series.name, 16), 15, bold=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,7 +43,7 @@ def timeline_page(check: Check, title: str | None, walks: Mapping[int, bytes], c
         ],
         "walks": {number: page.decode() for number, page in walks.items()},
     }
-    return document("timeline", title or f"{os.path.basename(check.file)}: {run_report.headline(check)}", data)
+    return document("timeline", title or run_report.title(check), data)
 
 
 def _numbers(series: Series) -> dict[str, Any]:

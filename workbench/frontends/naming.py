@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from gradwalk.engine.tracking.cells import written_at, written_texts
 from gradwalk.engine.tracking.locations import Place, is_library
+from gradwalk.engine.tracking.names import LOOPS
 from gradwalk.engine.tracking.syntax import SourceFile, source_file, syntax_at
 from gradwalk.model.parts import Span
 
-LOOPS = (ast.For, ast.While, ast.ListComp, ast.DictComp, ast.SetComp, ast.GeneratorExp)
 CONTAINERS = (ast.List, ast.Tuple, ast.Dict)
 EACH = "[#]"  # In the name of something made by a comprehension, stands for its position.
 

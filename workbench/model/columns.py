@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from gradwalk.model.values import Summary, Value
+from gradwalk.model.values import Summary, Value, without_copies
 
 Item = TypeVar("Item")
 
@@ -27,7 +27,7 @@ def packed(value: Any) -> Any:
     if type(value) is np.float64:
         return float(value)
     if isinstance(value, np.ndarray) and 0 in value.strides:
-        return value[tuple(slice(None if stride else 1) for stride in value.strides)]
+        return without_copies(value)
     return value
 
 

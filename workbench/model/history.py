@@ -218,6 +218,11 @@ class RunHistory:
     error_at: SourceLine | None = None
     has_more_variables: bool = False  # Than are followed.
 
+    @property
+    def checked(self) -> list[VariableLog]:
+        """The variables that are trained, or all of them if none is."""
+        return [log for log in self.variables if log.is_trained] or self.variables
+
     def names(self, variables: tuple[int, ...]) -> list[str]:
         return [self.variables[index].name for index in variables]
 

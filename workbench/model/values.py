@@ -41,13 +41,18 @@ class Extent(NamedTuple):
     infinities: int = 0
 
 
+def without_copies(value: np.ndarray) -> np.ndarray:
+    """A view of an array without the copies that broadcasting added."""
+    return value[tuple(slice(None if stride else 1) for stride in value.strides)]
+
+
 def extent(value: Value) -> Extent:
     """The range of a value. An array that is all finite is read twice, and never copied."""
     if isinstance(value, Summary):
         return Extent(value.low, value.high, value.nans, value.infinities)
     if value.size == 0:
         return Extent(math.nan, math.nan)
-    distinct = value[tuple(slice(None if stride else 1) for stride in value.strides)]  # Without broadcast copies.
+    distinct = without_copies(value)
     if math.isfinite(low := float(distinct.min())) and math.isfinite(high := float(distinct.max())):
         return Extent(low, high)
     finite, nans = value[np.isfinite(value)], int(np.count_nonzero(np.isnan(value)))

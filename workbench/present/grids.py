@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradwalk.model.element import Index
 from gradwalk.model.values import (
     GRID_COLUMNS,
     GRID_ROWS,
@@ -23,7 +24,6 @@ from gradwalk.model.values import (
     summary_of,
 )
 
-Index = tuple[int, ...]
 SHADES = 4  # On each side of zero.
 HEAT_MARKS = {1: "▪■", -1: "▫□"}  # As in a Hinton diagram: filled above zero and hollow below, small and large.
 GAP = 2  # Characters between two cells of numbers, and twice that between two slices.
@@ -56,13 +56,8 @@ class ArrayGrid(NamedTuple):
         return max(len(cell.text) for part in self.slices for row in part.rows for cell in row)
 
 
-def grid_of(value: Value, width: int, height: int, digits: int = 3) -> ArrayGrid:
-    """Every number if they fit in `width` characters and `height` rows, and otherwise a heat map."""
-    return whole(value, width, height, digits) or heat_map(value, width, height)
-
-
 def whole(value: Value, width: int, height: int, digits: int = 3) -> ArrayGrid | None:
-    """Every element, with fewer digits if need be. None if they do not fit."""
+    """Every element, with fewer digits if need be. None if they do not fit in `width` characters and `height` rows."""
     if isinstance(value, Summary) or not value.size or value.size * (1 + GAP) > (width + GAP) * height:
         return None
     leads = list(np.ndindex(value.shape[:-2]))

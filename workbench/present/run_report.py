@@ -17,6 +17,11 @@ from gradwalk.present.run_sentences import HEADLINES
 WIDTH, SPARKLINE = 100, 40
 
 
+def title(check: Check) -> str:
+    """The script's name, and then the headline."""
+    return f"{os.path.basename(check.file)}: {headline(check)}"
+
+
 def headline(check: Check) -> str:
     passes = counted(check.passes, "pass", "passes")
     if check.findings:
@@ -39,7 +44,7 @@ def lead(check: Check, remark: Remark) -> str:
 
 def lines(check: Check, command: str) -> Iterator[str]:
     assert check.history
-    yield from _wrapped(f"{os.path.basename(check.file)}: {headline(check)}")
+    yield from _wrapped(title(check))
     losses = [series for series in timeline.losses(check.history) if len(series.values) > 1]
     if losses:
         yield ""

@@ -113,7 +113,7 @@ def rows(check: Check, by_module: bool) -> list[TimelineRow]:
     assert check.history
     history = check.history
     groups: dict[str, list[VariableLog]] = {}
-    for log in [log for log in history.variables if log.is_trained] or history.variables:
+    for log in history.checked:
         groups.setdefault((by_module and log.name.rpartition(".")[0]) or log.name, []).append(log)
     return [_row(check, history, name, logs) for name, logs in groups.items()]
 

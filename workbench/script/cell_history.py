@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from gradwalk.engine.tracing.rewriting import nested_code
 from gradwalk.engine.tracking.cells import written_at
+from gradwalk.engine.tracking.syntax import lines_of
 from gradwalk.script.cell_code import parsed, python_of
 from gradwalk.script.source import Row
 
@@ -78,8 +79,7 @@ def statements_of(cell: str, typed: str) -> Iterator[CellStatement]:
     lines = code.split("\n")
     with contextlib.suppress(SyntaxError, ValueError):  # The cell did not run.
         for syntax in parsed(code, cell).body:
-            first = min(x.lineno for x in (syntax, *getattr(syntax, "decorator_list", ())))
-            rows = [(lines[number - 1], (cell, number)) for number in range(first, (syntax.end_lineno or first) + 1)]
+            rows = [(lines[number - 1], (cell, number)) for number in lines_of(syntax)]
             binds = {name: (cell, line) for name, line in _bound(syntax)}
             yield CellStatement(syntax, rows, binds, set() if isinstance(syntax, DEFINITIONS) else {*_filled(syntax)})
 

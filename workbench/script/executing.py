@@ -11,7 +11,7 @@ import os
 import random
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any
@@ -19,11 +19,10 @@ from typing import Any
 import numpy as np
 
 from gradwalk.cell_names import is_notebook
+from gradwalk.engine.tracing.rewriting import Compiler
 from gradwalk.engine.tracking.locations import author_of_module
 from gradwalk.script.imports import root_of
 from gradwalk.script.source import ScriptSpec
-
-Compiler = Callable[[bytes, str], CodeType]
 
 
 def execute(source: ScriptSpec, compiler: Compiler | None = None) -> None:

@@ -17,13 +17,14 @@ from gradwalk.by_hand.checker import Checker, Unchecked
 from gradwalk.by_hand.passes import Passes
 from gradwalk.by_hand.repairs import Reruns
 from gradwalk.engine.core.scope import Scope, use_scope
+from gradwalk.engine.tracing.rewriting import Compiler
 from gradwalk.engine.tracking.locations import Place, is_library
 from gradwalk.frontends.plain.pacing import Enough
 from gradwalk.frontends.plain.tracer import ScriptTracer
 from gradwalk.model import Cause, Finding, Walk
 from gradwalk.model.check import Remark
 from gradwalk.present import check_report
-from gradwalk.script.executing import Compiler, execute, quietly
+from gradwalk.script.executing import execute, quietly
 from gradwalk.script.source import COPY_OF, ScriptSpec, SourceError
 from gradwalk.script.tracebacks import describe_failure
 from gradwalk.script.unpacking import refuse_hidden_path, root_name, with_forward_pass

@@ -17,6 +17,7 @@ from gradwalk.engine.backends.program import planner
 from gradwalk.engine.core import scope
 from gradwalk.engine.core.prune import Pruning
 from gradwalk.engine.errors import GradientWarning, at_line
+from gradwalk.engine.tracing.rewriting import Compiler
 from gradwalk.engine.tracking.cells import written_at
 from gradwalk.engine.tracking.locations import here
 from gradwalk.engine.tracking.tape import Query, Tape
@@ -28,7 +29,7 @@ from gradwalk.frontends.tensors.recording import TensorRecording
 from gradwalk.script import threads
 from gradwalk.script.child import Child
 from gradwalk.script.editing import InputEditor
-from gradwalk.script.executing import Compiler, execute
+from gradwalk.script.executing import execute
 from gradwalk.script.imports import AUTODIFF, libraries, refuse_unsupported
 from gradwalk.script.source import ScriptSpec, SourceError
 from gradwalk.script.threads import Stop

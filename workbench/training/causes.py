@@ -65,8 +65,7 @@ def diagnose(history: RunHistory) -> Check:
     add(() if findings else loop.too_small(history))
     add(_doubtful(history, has_cause=bool(findings)))
     add((note, True) for note in _about_the_run(history))
-    checked = [log for log in history.variables if log.is_trained] or history.variables
-    checked = sorted(checked, key=lambda log: not log.nonzero)
+    checked = sorted(history.checked, key=lambda log: not log.nonzero)
     wrong = tuple(log.name for log in checked if any(log.name in finding.names for finding in findings))
     names = tuple(log.name for log in checked)
     return Check(history.file, names, wrong, tuple(findings), tuple(notes), passes=history.passes, history=history)

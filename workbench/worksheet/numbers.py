@@ -13,7 +13,7 @@ from gradwalk.engine import pytrees
 from gradwalk.engine.core.scope import Scope, use_scope
 from gradwalk.engine.core.tensor import Tensor, tensor
 from gradwalk.engine.errors import GradwalkError
-from gradwalk.engine.transforms.linearize import parameter_name
+from gradwalk.engine.transforms.linearize import named_arguments
 from gradwalk.worksheet.inputs import may_vary
 from gradwalk.worksheet.search import NumberSearch, Variant
 from gradwalk.worksheet.values import floats_of, like
@@ -25,7 +25,7 @@ def varied(f: Callable[..., Any], args: tuple[Any, ...], seed: str) -> tuple[Any
     The same `seed`, such as a student's name, always gives the same ones. Integers, labels and exponents stay as they
     are. It raises GradwalkError if there are no such arguments.
     """
-    named = [pair for at, arg in enumerate(args) for pair in pytrees.named_leaves(arg, parameter_name(f, at))]
+    named = named_arguments(f, args)
     with use_scope(Scope(backend="numpy")), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         first = walk(f, *args)
         fixed = {node.name for node in first.graph.variables if not may_vary(first, node)}

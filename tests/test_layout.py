@@ -22,8 +22,9 @@ LAYERS = [
     ["lessons", "examples", "worksheet"],
     ["course"],
     ["marking", "tui"],
-    ["api", "cli", "inline"],
-    ["magic", "__main__"],
+    ["api", "cli_options", "cli_commands", "inline"],
+    ["cli", "magic"],
+    ["__main__"],
 ]
 RANK = {layer: rank for rank, line in enumerate(LAYERS) for layer in line}
 MAY_REACH_UP = {"model.walk", "model.run", "course.commands"}  # Inside a function: methods, and `gradwalk lesson`.

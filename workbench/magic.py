@@ -15,9 +15,10 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.process import arg_split
 
-from gradwalk import cli
 from gradwalk.build.api import walk as walk_of
 from gradwalk.cell_names import CellName
+from gradwalk.cli_commands import explain_walk, export_walk
+from gradwalk.cli_options import cell_parser
 from gradwalk.engine.core.scope import backend
 from gradwalk.engine.errors import GradwalkError
 from gradwalk.engine.tracking import cells
@@ -67,7 +68,7 @@ def _options(line: str) -> argparse.Namespace | None:
     try:
         words = arg_split(line, posix=True)
         command = words.pop(0) if words and words[0] in COMMANDS else ""
-        options = cli.cell_parser(command).parse_args(words, argparse.Namespace(command=command))
+        options = cell_parser(command).parse_args(words, argparse.Namespace(command=command))
         options.ignore = read_ignored(getattr(options, "ignore", ()))
         options.timeline = getattr(options, "timeline", False)
         if command == "export":
@@ -192,9 +193,9 @@ class MagicCell:
         elif isinstance(result, TrainingRun) and options.command == "export":
             print(f"Wrote {export_run(result, options.output, title=options.title)[0]}")
         elif isinstance(result, Walk) and options.command == "export":
-            print(cli.export_walk(result, options))
+            print(export_walk(result, options))
         elif isinstance(result, Walk) and options.command == "explain":
-            print(cli.explain_walk(result, options), end="")
+            print(explain_walk(result, options), end="")
             if options.strict and result.diagnosis:
                 raise GradwalkError(f"{self.name} has a finding, and --strict was given.")
         elif not isinstance(result, Check):

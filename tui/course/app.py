@@ -10,7 +10,7 @@ from textual.types import CSSPathType
 
 from gradwalk.course import workfile
 from gradwalk.course.catalog import Script
-from gradwalk.course.progress_store import Keeper
+from gradwalk.course.progress_store import ProgressStore
 from gradwalk.present.names import printable
 from gradwalk.tui.app import BaseApp
 from gradwalk.tui.course.editor import Editor
@@ -28,11 +28,11 @@ class CourseApp(BaseApp):
 
     def __init__(self, visit: OpenLesson | None = None) -> None:
         super().__init__()
-        self.keeper = Keeper(self._tell)
+        self.store = ProgressStore(self._tell)
         self._first_visit = visit
 
     def get_default_screen(self) -> HomeScreen:
-        self.keeper.refresh()
+        self.store.refresh()
         self.home = HomeScreen()
         return self.home
 
@@ -45,14 +45,14 @@ class CourseApp(BaseApp):
         return not (action == "quit" and is_editing) and super().check_action(action, parameters)
 
     def open_lesson(self, visit: OpenLesson) -> None:
-        with self.keeper.editing() as saved:
+        with self.store.editing() as saved:
             record = saved.of(visit.lesson.key)
             record.skipped = False
         self.turn_to(visit, record.page)
 
     def turn_to(self, visit: OpenLesson, number: int) -> None:
         number = max(0, min(number, visit.last))
-        with self.keeper.editing() as saved:
+        with self.store.editing() as saved:
             record = saved.of(visit.lesson.key)
             saved.latest, record.page = visit.lesson.key, number
             record.done |= number == visit.last and not visit.story.tasks
@@ -67,7 +67,7 @@ class CourseApp(BaseApp):
         self.home.return_from(lesson)
 
     def ask_to_reset(self, lesson: Script, file: Path | None, then: Callable[[], None]) -> None:
-        path = file or workfile.locate(lesson, self.keeper.progress.of(lesson.key).file)
+        path = file or workfile.locate(lesson, self.store.progress.of(lesson.key).file)
 
         def reset(is_agreed: bool | None) -> None:
             if not is_agreed:
@@ -77,7 +77,7 @@ class CourseApp(BaseApp):
             except OSError as error:
                 self._tell(f"Nothing was reset, as {path} could not be renamed: {error.strerror}.")
                 return
-            with self.keeper.editing() as saved:
+            with self.store.editing() as saved:
                 saved.lessons.pop(lesson.key, None)
             if kept:
                 self._tell(f"Your work is kept as {kept}")

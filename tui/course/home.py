@@ -55,7 +55,7 @@ class HomeScreen(MainScreen):
 
     @property
     def progress(self) -> Progress:
-        return self.app.keeper.progress
+        return self.app.store.progress
 
     @property
     def entry(self) -> Entry:
@@ -70,7 +70,7 @@ class HomeScreen(MainScreen):
         return (on_route if is_on_route else None) or suggestions.next_after(lesson, catalog.LESSONS, self.progress)
 
     def return_from(self, lesson: Script) -> None:
-        self.app.keeper.refresh()
+        self.app.store.refresh()
         self.entries = home_sheet.entries(self.progress)
         self._point_after(lesson)
         self.redraw()
@@ -171,7 +171,7 @@ class HomeScreen(MainScreen):
 
     def action_skip(self) -> None:
         if self.entry.section != EXAMPLES:
-            with self.app.keeper.editing() as saved:
+            with self.app.store.editing() as saved:
                 record = saved.of(self.entry.script.key)
                 record.skipped = not (record.skipped or record.done)
             self.redraw()

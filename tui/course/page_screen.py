@@ -103,11 +103,11 @@ class PageScreen(MainScreen):
 
     @property
     def record(self) -> Record:
-        return self.app.keeper.progress.of(self.visit.lesson.key)
+        return self.app.store.progress.of(self.visit.lesson.key)
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[Record]:
-        with self.app.keeper.editing() as saved:
+        with self.app.store.editing() as saved:
             saved.latest = self.visit.lesson.key
             yield saved.of(self.visit.lesson.key)
 

@@ -13,8 +13,6 @@ from gradwalk.frontends.naming import written_span
 from gradwalk.model import Span
 from gradwalk.model.history import SourceLine
 
-Function = ast.FunctionDef | ast.Module
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class SourceStatement:

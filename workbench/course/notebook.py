@@ -14,7 +14,7 @@ from gradwalk.cell_names import CellName
 from gradwalk.course import cell_work, drawings, packing, running
 from gradwalk.course import notebook_outputs as outputs
 from gradwalk.course.progress import Record
-from gradwalk.course.progress_store import Keeper
+from gradwalk.course.progress_store import ProgressStore
 from gradwalk.course.story import LETTERS, CellAttempt, Question
 from gradwalk.course.student_code import as_source
 from gradwalk.engine.errors import GradwalkError
@@ -33,7 +33,7 @@ class NotebookLesson:
 
     def __init__(self, file: str, key: str, packed: str) -> None:
         self._file, self._key, self._packed = file, key, packed
-        self._keeper = Keeper(lambda words: outputs.remark("", words, "wrong"))
+        self._store = ProgressStore(lambda words: outputs.remark("", words, "wrong"))
         with packing.unpacked(file, packed) as lesson:
             self._story = running.read(lesson)
         record = self._record()
@@ -105,7 +105,7 @@ class NotebookLesson:
 
     def reset(self) -> None:
         """Forget this lesson's saved guesses, hints and passes. The cells stay as they are."""
-        with self._keeper.editing() as saved:  # The app's exercise file is no part of this, and is not forgotten.
+        with self._store.editing() as saved:  # The app's exercise file is no part of this, and is not forgotten.
             saved.lessons[self._key] = Record(file=saved.of(self._key).file)
         outputs.remark("", "Your progress in this lesson is forgotten.")
 
@@ -118,12 +118,12 @@ class NotebookLesson:
         return as_source(list(history)[-1], listing, sys.path)
 
     def _record(self) -> Record:
-        self._keeper.refresh()
-        return self._keeper.progress.of(self._key)
+        self._store.refresh()
+        return self._store.progress.of(self._key)
 
     @contextlib.contextmanager
     def _recording(self) -> Iterator[Record]:
-        with self._keeper.editing() as saved:
+        with self._store.editing() as saved:
             saved.latest = self._key
             yield saved.of(self._key)
 

@@ -9,7 +9,7 @@ from gradwalk.course import progress
 from gradwalk.engine.errors import GradwalkError
 
 
-class Keeper:
+class ProgressStore:
     def __init__(self, warn: Callable[[str], None]) -> None:
         self.progress = progress.Progress()
         self.is_saving = True

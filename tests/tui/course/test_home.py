@@ -193,5 +193,5 @@ async def test_unwritable_progress_goes_on_in_memory(in_lesson, monkeypatch, les
     async with in_lesson() as user:
         await user.press("b", "n", "escape")
         assert user.message.count("will not be saved") == 1
-        assert user.app.keeper.progress.of("one").guesses == {"Which way does the loss go?": "up"}
+        assert user.app.store.progress.of("one").guesses == {"Which way does the loss go?": "up"}
         assert "▶ ◐  1" in user.screen

@@ -91,7 +91,7 @@ def _with_options(parser: argparse.ArgumentParser, command: str) -> argparse.Arg
     )
     if command not in ("explain", "worksheet"):
         parser.add_argument(
-            "--ignore", action="append", default=[], metavar="KIND[:NAME]", help="leave out a run's findings of a kind"
+            "--ignore", action="append", default=[], metavar="KIND[:NAME]", help="leave out the findings of a kind"
         )
     if not command:
         parser.add_argument("--timeline", action="store_true", help="run the whole script, and show every pass")

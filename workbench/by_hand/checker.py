@@ -131,7 +131,7 @@ class Checker:
         findings = []
         if statement := self.marks.statement:
             file, line = statement.written(self.marks.line)
-            findings.append(Remark("wrong_gradient", file, line, self.number, tuple(diagnosis.causes())))
+            findings.append(Remark("wrong_gradient", file, line, self.number, tuple(diagnosis.causes()), tuple(wrong)))
         passes = self.number if findings else len({number for number, _ in self.right})
         unique = tuple(dict.fromkeys(checked)), tuple(dict.fromkeys(wrong))
         return Check(

@@ -38,6 +38,8 @@ OWN_PARAGRAPH = (
 def headline(check: Check) -> str:
     if check.history:
         return run_report.headline(check)
+    if check.ignored:  # Its one finding. The gradients are not right for that.
+        return f"no findings for {listing(check.checked, 8)} ({check.ignored} ignored)."
     right = [name for name in check.checked if name not in check.wrong]
     if not check.wrong:
         return f"{_gradients(right, 'the gradient', 'the gradients')} right."
@@ -81,10 +83,10 @@ def _lines(check: Check, command: str) -> Iterator[str]:
     passes = (
         f" It shows in pass {check.passes}."
         if is_late
-        else f" {check.passes} passes were compared." * (check.passes > 1)
+        else f" {check.passes} passes were compared." * (check.passes > 1 and not check.ignored)
     )
     yield from _wrapped(fill(check.loss, LOSSES) + passes if check.loss else "")
-    yield from _table(check, fill)
+    yield from () if check.ignored else _table(check, fill)
     for finding in check.findings:
         yield ""
         if finding.file and finding.file != check.file and not cell_of(finding.file):

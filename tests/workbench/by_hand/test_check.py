@@ -236,3 +236,13 @@ def test_a_gradient_may_be_a_value_of_the_forward_pass(check):
     assert (sorted(data["checked"]), data["findings"]) == (["x", "y", "z"], [])
     data = json.loads(check(CIRCUIT.replace("dfdq = z", "dfdq = q"), "--json").stdout)
     assert [x["line"] for x in data["findings"]] == [6]
+
+
+@pytest.mark.parametrize(
+    ("ignored", "count"), [("wrong_gradient", 0), ("wrong_gradient:W1", 0), ("wrong_gradient:W2", 1)]
+)
+def test_text_json_and_status_agree_on_what_is_ignored(check, ignored, count):
+    text, data = check(HOMEWORK, "--ignore", ignored), check(HOMEWORK, "--ignore", ignored, "--json")
+    assert text.returncode == data.returncode == len(json.loads(data.stdout)["findings"]) == count
+    assert [words in text.stdout for words in ("is wrong", "✗", "is right")] == [bool(count)] * 3
+    assert ("(1 ignored)" in text.stdout) == (not count)

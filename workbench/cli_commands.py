@@ -32,9 +32,27 @@ def run_command(command: str, options: argparse.Namespace) -> int:
 
 
 def _find(options: argparse.Namespace) -> ScriptSpec | Path:
-    """The code to run, or the path of a saved walk."""
+    """The code to run, or the path of a saved walk. Say so if its pass cannot be chosen, as was asked."""
+    found = _source(options)
+    if options.call or options.until:
+        from gradwalk.script.imports import AUTODIFF, libraries
+
+        if isinstance(found, Path):
+            say_no_effect(options, "a saved walk, which holds one pass")
+        elif found.text is None and not libraries(found.path, found.module) & AUTODIFF:
+            say_no_effect(options)
+    return found
+
+
+def say_no_effect(options: argparse.Namespace, source: str = "plain NumPy, where the check chooses the pass") -> None:
+    """Tell a user who gave --call or --until that this source has no pass to choose."""
+    if options.call or options.until:
+        print(f"gradwalk: {'--call' if options.call else '--until'} has no effect on {source}.", file=sys.stderr)
+
+
+def _source(options: argparse.Namespace) -> ScriptSpec | Path:
     settings = {
-        "call": options.until or options.call,
+        "call": options.until or options.call or 1,
         "backend": options.backend,
         "loss": options.loss,
         "passes": options.passes,

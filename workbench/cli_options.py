@@ -46,7 +46,26 @@ def parse(command: str, words: list[str]) -> argparse.Namespace:
     options, unknown = parser.parse_known_intermixed_args(_joined(words))
     if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}. A script's own arguments go after --.")
+    _refuse_choice_of_pass(parser, command, options)
     return options
+
+
+def parse_cell(command: str, words: list[str]) -> argparse.Namespace:
+    """As `parse`, for `%%gradwalk`, whose SOURCE is its cell."""
+    about = COMMANDS.get(command, "Step through the cell's backward pass. The commands are check, explain and export.")
+    parser = _with_options(argparse.ArgumentParser(f"%%gradwalk {command}".strip(), description=about), command)
+    options = parser.parse_args(words, argparse.Namespace(command=command))
+    _refuse_choice_of_pass(parser, command, options)
+    return options
+
+
+def _refuse_choice_of_pass(parser: argparse.ArgumentParser, command: str, options: argparse.Namespace) -> None:
+    flag = "--call" if options.call else "--until" if options.until else ""
+    if flag and (command == "check" or getattr(options, "timeline", False)):
+        parser.error(
+            f"{flag} chooses one pass, and {'check' if command == 'check' else '--timeline'} follows the whole run. "
+            f"To stop it early, use --passes N. For one pass, use explain {flag}."
+        )
 
 
 def _joined(words: list[str]) -> list[str]:
@@ -69,17 +88,15 @@ def _parser(command: str) -> argparse.ArgumentParser:
     return _with_options(parser, command)
 
 
-def cell_parser(command: str) -> argparse.ArgumentParser:
-    """The parser of `%%gradwalk`, whose SOURCE is its cell."""
-    about = COMMANDS.get(command, "Step through the cell's backward pass. The commands are check, explain and export.")
-    return _with_options(argparse.ArgumentParser(f"%%gradwalk {command}".strip(), description=about), command)
-
-
 def _with_options(parser: argparse.ArgumentParser, command: str) -> argparse.ArgumentParser:
     parser.add_argument("--backend", choices=BACKENDS, default="auto", help="what runs the backward pass")
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--call", type=_call, default=1, metavar="N", help="stop at backward pass N, or at the last")
-    which.add_argument("--until", choices=["nan"], help="stop at the first pass with a NaN or an infinity")
+    if command == "check":  # It reads them only to say what to use instead.
+        parser.add_argument("--call", type=_call, help=argparse.SUPPRESS)
+        parser.add_argument("--until", choices=["nan"], help=argparse.SUPPRESS)
+    else:
+        which = parser.add_mutually_exclusive_group()
+        which.add_argument("--call", type=_call, metavar="N", help="stop at backward pass N, or at the last")
+        which.add_argument("--until", choices=["nan"], help="stop at the first pass with a NaN or an infinity")
     parser.add_argument(
         "--loss", metavar="NAME", help="for a pass written by hand, the value or function that is its loss"
     )

@@ -17,8 +17,8 @@ from IPython.utils.process import arg_split
 
 from gradwalk.build.api import walk as walk_of
 from gradwalk.cell_names import CellName
-from gradwalk.cli_commands import explain_walk, export_walk
-from gradwalk.cli_options import cell_parser
+from gradwalk.cli_commands import explain_walk, export_walk, say_no_effect
+from gradwalk.cli_options import parse_cell
 from gradwalk.engine.core.scope import backend
 from gradwalk.engine.errors import GradwalkError
 from gradwalk.engine.tracking import cells
@@ -68,7 +68,7 @@ def _options(line: str) -> argparse.Namespace | None:
     try:
         words = arg_split(line, posix=True)
         command = words.pop(0) if words and words[0] in COMMANDS else ""
-        options = cell_parser(command).parse_args(words, argparse.Namespace(command=command))
+        options = parse_cell(command, words)
         options.ignore = read_ignored(getattr(options, "ignore", ()))
         options.timeline = getattr(options, "timeline", False)
         if command == "export":
@@ -149,6 +149,7 @@ class MagicCell:
             return self._watching()
         if options.timeline:
             raise GradwalkError("A timeline needs PyTorch or gradwalk's tensors, and this cell is in plain NumPy.")
+        say_no_effect(options)
         source = ScriptSpec(self.name, cell=packed, quiet=True, loss=options.loss, passes=options.passes)
         run = source.start("check" if options.command == "check" else "walk")
         undo.callback(run.cancel)
@@ -173,7 +174,7 @@ class MagicCell:
                     self.result = lambda: _with_passes(run)
                     yield
             else:
-                picker = PassPicker(self.name, options.until or options.call)
+                picker = PassPicker(self.name, options.until or options.call or 1)
                 self.result = picker.walk
                 with picker.listening():
                     before = self.shell.user_ns.get(name := options.loss or "loss")

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from helpers import BACKENDS, EXAMPLES, finite_differences, gradwalk, write_script
 
+import gradwalk as gw
+
 SQUARE = "x = gw.tensor(3.0, requires_grad=True)\n(x * x).backward()"
 TRAINING = """
     w = gw.tensor(4.0, requires_grad=True)
@@ -200,3 +202,26 @@ def test_a_scripts_own_settings_and_modules_do_not_disturb_the_report(tmp_path):
     result = gradwalk("explain", write_script(tmp_path, body))
     assert result.returncode == 0, result.stderr
     assert "gradient [1e-200, 9.866e-203]" in result.stdout
+
+
+@pytest.mark.parametrize("flag", [["--call", "1"], ["--until", "nan"]])
+@pytest.mark.parametrize("command", [["check"], ["--timeline"], ["export", "--timeline", "-o", "run.svg"]])
+def test_a_whole_run_refuses_the_choice_of_a_pass(tmp_path, command, flag):
+    result = gradwalk(*command, write_script(tmp_path, TRAINING), *flag, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert f"{flag[0]} chooses one pass" in result.stderr and "--passes N" in result.stderr
+
+
+def test_check_offers_no_choice_of_a_pass():
+    text = gradwalk("check", "--help").stdout
+    assert "--passes" in text and "--call" not in text and "--until" not in text
+
+
+@pytest.mark.parametrize("flag", [["--call", "2"], ["--until", "nan"]])
+def test_a_source_with_no_pass_to_choose_is_shown_with_a_word_on_that(tmp_path, flag):
+    (plain := tmp_path / "plain.py").write_text("w = 3.0\nloss = w * w\ndw = 2 * w\n")
+    gw.walk(lambda w: w * w, 3.0).export(saved := tmp_path / "walk.json")
+    for source, words in (plain, "plain NumPy"), (saved, "a saved walk"):
+        result = gradwalk("explain", source, *flag)
+        assert result.returncode == 0 and "gradient 6" in result.stdout
+        assert f"{flag[0]} has no effect on {words}" in result.stderr

@@ -337,6 +337,7 @@ def test_an_object_of_a_class_that_was_defined_again_is_refused(cell, kernel):
     [
         ("%%gradwalk --cal1 2\nran = 1", "unrecognized arguments: --cal1", False),
         ("%%gradwalk check --ignore typo\nran = 1", "typo", False),
+        ("%%gradwalk check --call 2\nran = 1", "--call chooses one pass", False),
         ("%%gradwalk export -o walk.doc\nran = 1", "there is no format called doc", False),
         ("%%gradwalk --timeline\nran = 1", "A timeline needs PyTorch or gradwalk's tensors", False),
         ("%%gradwalk\nran = 1\nx = (", ']", line 3\n    x = (\n', False),

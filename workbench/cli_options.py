@@ -82,7 +82,8 @@ def _parser(command: str) -> argparse.ArgumentParser:
         description=COMMANDS.get(command, OVERVIEW),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("source", nargs="*", metavar="SOURCE", help="a script, a notebook, a saved walk or a lesson")
+    others = " or an example" if command == "check" else ", a saved walk, a lesson or an example"
+    parser.add_argument("source", nargs="*", metavar="SOURCE", help=f"a script, a notebook{others}")
     parser.add_argument("-e", "--expression", help="an expression in place of SOURCE, followed by NAME=VALUE ...")
     parser.add_argument("-m", "--module", help="a module in place of SOURCE, as for python -m")
     return _with_options(parser, command)

@@ -6,6 +6,8 @@ import os
 import sys
 import time
 
+from gradwalk import shell
+from gradwalk.build.excerpts import LESSON_FILES
 from gradwalk.engine.core import scope
 from gradwalk.engine.tracking.tape import Tape
 from gradwalk.frontends.imports import after_import
@@ -109,7 +111,14 @@ class Follower:
         history.ending = ending if history.ending == "running" else history.ending  # type: ignore[assignment]
         if history.passes or history.error:
             self.child.reply(self.monitor.finish())
+        elif history.ending == "finished" and self.source.path in LESSON_FILES:
+            self.child.reply(SourceError(_about_lesson(self.source.typed or self.source.path)))
         else:
             how = "was interrupted before" if history.ending == "interrupted" else "ran to its end without"
             advice = "Call loss.backward(), torch.autograd.grad or a function made by gw.grad in the main process."
             self.child.reply(SourceError(f"{os.path.basename(self.source.path)} {how} a backward pass. {advice}"))
+
+
+def _about_lesson(name: str) -> str:
+    check, explain = shell.join(["gradwalk", "lesson", name, "--check"]), shell.join(["gradwalk", "explain", name])
+    return f"{name} is a lesson, not a training run. To check your exercise, run `{check}`. For a figure, `{explain}`."

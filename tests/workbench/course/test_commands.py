@@ -226,6 +226,9 @@ def test_a_shipped_lesson_is_explained_and_exported_by_name(cli):
         ("lesson product.py --export slides --format jpg", "png"),
         ("lesson product.py --export product.py", "product.py"),
         ("explain product.py --call 2", "there is no call 2"),
+        ("check nudge", "`gradwalk lesson nudge --check`"),
+        ("check product.py", "`gradwalk lesson product.py --check`"),
+        ("export --timeline nudge -o run.svg", "nudge is a lesson, not a training run"),
     ],
 )
 def test_what_cannot_be_done_exits_with_2_and_writes_nothing(cli, product, progress_file, words, message):

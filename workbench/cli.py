@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from gradwalk import notebook, shell
 from gradwalk.cli_commands import run_command
 from gradwalk.cli_options import COMMANDS, OVERVIEW, parse
+from gradwalk.course import catalog
 from gradwalk.engine.errors import GradwalkError
 from gradwalk.script.source import ScriptFailed, cancel_runs
 
@@ -37,6 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 from gradwalk.marking.command import grade
 
                 return grade(words)
+            if not command:
+                _refuse_misspelt_command(words[0])
             options = parse(command, words)
             options.script_arguments = script_arguments
             return run_command(command, options)
@@ -48,6 +51,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def _refuse_misspelt_command(word: str) -> None:
+    """Raise before the other words are read, as they would be blamed for it."""
+    if word.isidentifier() and not os.path.exists(word) and not catalog.shipped(word):
+        import difflib  # Not at the top: it would delay a script's start.
+
+        if close := difflib.get_close_matches(word.lower(), COMMANDS, 1):
+            raise GradwalkError(f"there is no command, file or lesson called {word}. Did you mean {close[0]}?")
 
 
 @contextlib.contextmanager

@@ -73,13 +73,13 @@ def _source(options: argparse.Namespace) -> ScriptSpec | Path:
     if not options.source:
         raise GradwalkError("give a script, a saved walk or a lesson's name, or an expression with -e.")
     name, *extra = options.source
-    if extra:
-        raise GradwalkError(f"{extra[0]!r} is one argument too many. A script's own arguments go after --.")
     path = script.path if (script := catalog.shipped(name)) else Path(name)
     if path.is_dir():
         raise GradwalkError(f"{name} is a folder. Give the script inside it.")
     if not path.exists():
         raise GradwalkError(f"there is no file or lesson called {name}.")
+    if extra:
+        raise GradwalkError(f"{extra[0]!r} is one argument too many. A script's own arguments go after --.")
     if path.suffix.lower() == ".json":
         return path
     return ScriptSpec(os.path.abspath(path), arguments=options.script_arguments, typed=name, **settings)

@@ -130,6 +130,9 @@ def test_an_expression():
     ("body", "arguments", "words"),
     [
         (SQUARE, ["explain", "absent.py"], "no file or lesson called absent.py"),
+        (SQUARE, ["chek", "model.py"], "no command, file or lesson called chek. Did you mean check?"),
+        (SQUARE, ["exprot", "model.py", "-o", "out.svg"], "Did you mean export?"),
+        (SQUARE, ["run", "model.py"], "no file or lesson called run"),
         (SQUARE, ["explain", "."], "is a folder"),
         (SQUARE, ["explain"], "give a script"),
         (SQUARE, ["explain", "model.py", "extra"], "go after --"),

@@ -177,6 +177,7 @@ def _check(options: argparse.Namespace) -> int:
     run = found.start("check")
     from gradwalk.model.check import Check
     from gradwalk.present import check_report
+    from gradwalk.present.names import expression_script
     from gradwalk.training.causes import read_ignored, without
 
     ignored = read_ignored(options.ignore)
@@ -191,6 +192,8 @@ def _check(options: argparse.Namespace) -> int:
     flags += [f"--ignore={entry}" for entry in ignored]
     command = "" if found.text else found.command(*(flags if check.history and check.passes > 1 else ()))
     _print(check_report.as_json(check) if options.json else check_report.as_text(check, command))
+    if found.text and not options.json and (check.findings or check.notes):
+        _print("\n".join([*expression_script(found.text), ""]))
     return 1 if check.findings else 2 if check.history and check.history.ending == "raised" else 0
 
 

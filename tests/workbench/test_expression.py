@@ -1,5 +1,8 @@
+import re
+
 import numpy as np
 import pytest
+from helpers import gradwalk
 
 from gradwalk.script.expression import from_line, parse_value
 from gradwalk.script.source import SourceError
@@ -59,3 +62,30 @@ def test_an_empty_or_enormous_expression_is_refused(line):
 def test_values():
     assert parse_value(" [[1, -2], [+3, 4]] ").tolist() == [[1, -2], [3, 4]]
     assert parse_value("-inf") == -np.inf
+
+
+@pytest.mark.parametrize("command", ["explain", "check"])
+def test_a_report_prints_the_line_that_it_cites_and_its_advice_can_be_typed_back(command):
+    text = " ".join(gradwalk(command, "-e", "floor(x) * y", "x=2.5", "y=3").stdout.split())
+    assert "floor on line 3" in text and " 3 loss = floor(x) * y " in text
+    advised = re.search(r"straight on: (.*?\))\.", text)[1]
+    assert from_line(f"({advised}) * y x=2.5 y=3").walk().find("x").grad == 3
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "argmax(v) * y v=[1,2] y=1",
+        "(x > 1) * y x=2 y=1",
+        "int(x) * y x=2.5 y=1",
+        "where(x > 0, sqrt(x), 0) x=-1",
+        "log(x) x=0",
+        "sqrt(x) x=0",
+        "exp(x) x=1000",
+        "relu(x) x=-1",
+        "1 + 2",
+    ],
+)
+def test_advice_for_an_expression_names_no_module(line):
+    findings = from_line(line, quiet=True).walk().findings
+    assert findings and not any(re.search(r"\b(np|gw)\.", finding.message) for finding in findings)

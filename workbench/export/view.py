@@ -10,13 +10,13 @@ from gradwalk.engine.errors import GradwalkError
 from gradwalk.export.circuit_labels import SIGNS
 from gradwalk.model import Graph, Walk, WalkNode
 from gradwalk.model.values import shape_text
+from gradwalk.model.walk import EXPRESSION
 from gradwalk.present.cursor import Cursor
 from gradwalk.present.folded_view import FoldedView, Mode
 from gradwalk.present.names import label_of
 from gradwalk.present.symbols import is_literal
 
 MODES: dict[str, Mode] = {"walk": "all", "forward": "all", "backward": "ops"}
-EXPRESSION = "<expression>"  # The file of a walk that was typed after -e.
 FEW_NODES, MOST_NODES = 12, 2000
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gradwalk.model.element import GradientElement, Use
     from gradwalk.present.explanation import Explanation
 
+EXPRESSION = "<expression>"  # The file of a walk that was typed after -e.
 FULL_LIST_OF_CUTS = 256  # A node lists no more, so any other cut may be in its way too.
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from gradwalk.engine.errors import ESCAPE_ADVICE
+from gradwalk.model.walk import EXPRESSION
 
 IF_INTENDED = "If another loss trains it, all is well."
 LOOK_INSIDE = "Run that part as plain PyTorch code, and gradwalk can look inside."
@@ -140,7 +143,28 @@ TORCH = NUMPY | {
     "dead_relu": "Start from other weights, lower the learning rate, or leak a little: F.leaky_relu(x).",
 }
 
+# An expression has no modules and no statements.
+TYPED = NUMPY | {
+    "constant": "To get one, give it a name and a value, as in c=2.5.",
+    "no_variables": "Give what should learn a name and a value, as in x=2.5.",
+    "argmax": "To train it, weight all the choices with softmax instead of picking one.",
+    "comparison": "To train it, use a soft step such as sigmoid(a - b).",
+    "int_dtype": "Keep it a float. To round and still train, write x + stop_gradient(round(x) - x).",
+    "flat": "To train through it, pass the gradient straight on: x + stop_gradient({step}(x) - x).",
+    "unsafe_input": "Give {op} a safe input, such as where(condition, {source:code}, 1.0), "
+    "and keep the {mask_op} after it.",
+    "bad_variable": "Give it a finite value.",
+    **dict.fromkeys(
+        LOGS,
+        "Keep the input above 0, as in log(x + 1e-12). A saturated sigmoid or softmax gives exactly 0 or 1: "
+        "use log_softmax or logaddexp on the scores.",
+    ),
+    "in sqrt": "Keep the input above 0, as in sqrt(x + 1e-12). For a length, use norm.",
+    "in exp": "Subtract the maximum first, or use softmax, logsumexp or sigmoid.",
+    "dead_relu": "Start from other values, or leak a little: maximum(x, 0.01 * x).",
+}
 
-def advice_for(backend: str) -> dict[str, str]:
-    """The table for a walk with this backend. Each entry is a template for the cause's facts."""
-    return TORCH if backend == "torch" else NUMPY
+
+def advice_for(backend: str, files: Collection[str]) -> dict[str, str]:
+    """The table for code with this backend, in these files. Each entry is a template for the cause's facts."""
+    return TORCH if backend == "torch" else TYPED if EXPRESSION in files else NUMPY

@@ -100,7 +100,7 @@ def fix(walk: Walk, cut: WalkNode, reason: str | None = None) -> str:
     """What to write instead of `cut`. Give the `reason` of the node that it costs, as a folded cut may have none."""
     code, facts = cut.cause_data or (_code(cut, reason or cut.reason), {})
     step = cut.op if cut.op in ROUNDINGS else "floor"
-    return advice_for(walk.backend)[code].format(label=cut.label, step=step, **facts)
+    return advice_for(walk.backend, walk.sources)[code].format(label=cut.label, step=step, **facts)
 
 
 def _code(cut: WalkNode, reason: str | None) -> str:

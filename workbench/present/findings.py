@@ -20,7 +20,7 @@ def worded(walk: Walk, finding: Finding) -> Finding:
     """`finding` with its title and message. One that was read from a file has them already."""
     if finding.code == "saved":
         return finding
-    fill, advice = _FactFormatter(walk).fill, advice_for(walk.backend)
+    fill, advice = _FactFormatter(walk).fill, advice_for(walk.backend, walk.sources)
     title = fill(TITLES.get(finding.code) or TITLES[finding.kind], finding.facts)
     if finding.code in ("pruned", "symbolic_zero"):
         text, fix = verdicts.why_no_gradient(walk, walk.graph[finding.node])

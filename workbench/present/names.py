@@ -26,6 +26,12 @@ def source_lines(text: str) -> list[str]:
     return re.split(r"\r\n?|\n", text.rstrip()) if text else []
 
 
+def expression_script(text: str) -> list[str]:
+    """The script that an expression runs as, for a report that cites its lines. Its user has not seen it."""
+    rows = (f"  {number}  {line}" for number, line in enumerate(source_lines(text), 1))
+    return ["", "The expression runs as this script", *rows]
+
+
 def line_of(graph: Graph, node: WalkNode) -> str:
     """Where a node was made: `line 7`, or outside the script `line 1205 of layer.py (from line 7)`."""
     if node.span is None:

@@ -135,4 +135,4 @@ class Filler(string.Formatter):
         return {"gradient": "autograd.grad"}.get(cut.code) or f"`{cut.facts['text']}`{how}"
 
     def as_advice(self, cut: Cause) -> str:
-        return FIXES.get(cut.code) or advice_for(self.backend).get(cut.code, FIXES["escape"])
+        return FIXES.get(cut.code) or advice_for(self.backend, [self.home]).get(cut.code, FIXES["escape"])

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from gradwalk.model import Finding, Share, Walk, WalkNode
 from gradwalk.model.values import Value, brief, shape_text
+from gradwalk.model.walk import EXPRESSION
 from gradwalk.present import grids, verdicts
 from gradwalk.present.cursor import Cursor
 from gradwalk.present.equations import summed
 from gradwalk.present.findings import merged, place_of
 from gradwalk.present.folded_view import FoldedView
 from gradwalk.present.hand_values import comparison
-from gradwalk.present.names import label_of, line_of, printable
+from gradwalk.present.names import expression_script, label_of, line_of, printable
 from gradwalk.present.saving import to_json
 from gradwalk.present.steps import cuts_met, given_gradient, op_and_line, shares_summed, title
 from gradwalk.present.symbols import Symbols, output_name
@@ -39,6 +40,8 @@ def _lines(walk: Walk, check: str) -> Iterator[str]:
     counts = f"{graph.live_count} live nodes, {len(graph.pruned)} pruned"
     yield f"{output_name(walk)} = {'' if loss.value is None else brief(loss.value)}; {counts}; {walk.backend} backend"
     yield from textwrap.wrap(given_gradient(view), WRAPPER.width)
+    if EXPRESSION in walk.sources:
+        yield from expression_script(walk.sources[EXPRESSION])
 
     yield from ("", f"Findings ({len(walk.findings)})" if walk.findings else "No findings")
     if check and not walk.findings:

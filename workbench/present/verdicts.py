@@ -117,7 +117,9 @@ def why_no_gradient(walk: Walk, node: WalkNode) -> tuple[str, str]:
     if node.reason == "unused" and not any(x.reason == "unused" for x in walk.full.variables):
         return f"{name} needs no gradient: the loss is not computed from it.", ""
     if node.reason == "unused":
-        return f"{name} gets no gradient: the loss is not computed from it.", advice_for(walk.backend)["unused"]
+        return f"{name} gets no gradient: the loss is not computed from it.", advice_for(walk.backend, walk.sources)[
+            "unused"
+        ]
     if node.is_cut:
         lead = f"{name} gets no gradient" if node.is_variable else f"The walk stops at {name}"
         return f"{lead}: {cause(graph, node)}.", fix(walk, node)

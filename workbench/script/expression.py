@@ -20,10 +20,10 @@ import numpy as np
 import gradwalk as gw
 from gradwalk.engine import ops  # noqa: F401  (it fills UFUNCS)
 from gradwalk.engine.core.op import UFUNCS
+from gradwalk.model.walk import EXPRESSION
 from gradwalk.script.source import ScriptSpec, SourceError
 
 LONGEST = 1000
-FILE = "<expression>"
 
 
 def _reduced_or_paired(reduction: Callable[..., Any], of_two: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,7 +78,7 @@ def _from_parts(expression: str, assignments: Sequence[str], **options: Any) -> 
     _try_out(text, tree, values)
     has_variable = any(isinstance(node, ast.Name) and node.id in values for node in ast.walk(tree))
     lines += [f"{result} = {text if has_variable else f'gw.tensor({text})'}", f"{result}.backward()", ""]
-    return ScriptSpec(FILE, "\n".join(lines), **options)
+    return ScriptSpec(EXPRESSION, "\n".join(lines), **options)
 
 
 def parse_value(text: str) -> np.ndarray:
@@ -93,7 +93,7 @@ def parse_value(text: str) -> np.ndarray:
             hint = "Write decimals with a point, and lists in brackets." if isinstance(node, ast.Tuple) else ""
             _fail(text, node, f"A value is a number or a list of numbers, such as 2.5 or [1, 2]. {hint}".strip())
     try:
-        value = np.array(eval(compile(ast.Expression(tree), FILE, "eval"), dict(CONSTANTS)))
+        value = np.array(eval(compile(ast.Expression(tree), EXPRESSION, "eval"), dict(CONSTANTS)))
         return value if value.dtype.kind in "if" else value.astype(float)
     except (ValueError, TypeError, OverflowError):
         _fail(text, tree, "Every row must have the same length, and every number must fit in a float.")
@@ -209,7 +209,7 @@ def _try_out(text: str, tree: ast.expr, values: dict[str, str]) -> None:
 
 
 def _evaluate(node: ast.expr, names: dict[str, Any]) -> Any:
-    return eval(compile(ast.Expression(node), FILE, "eval"), names)
+    return eval(compile(ast.Expression(node), EXPRESSION, "eval"), names)
 
 
 def _check_size(node: ast.BinOp, left: Any, right: Any) -> None:

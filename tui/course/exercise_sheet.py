@@ -6,6 +6,7 @@ import dataclasses
 from pathlib import Path
 from typing import Literal
 
+from gradwalk.course.cell_work import is_untouched
 from gradwalk.course.progress import Record
 from gradwalk.course.story import Figure, Marking, Outcome, Task
 from gradwalk.tui.course.text_buffer import Sheet, message, prose
@@ -46,7 +47,9 @@ class Work:
         outcome = self.outcome(task)
         if outcome is None:
             return "not checked"
-        return "passes" if outcome.problem is None else "to do" if f"\n{task.start}\n" in self.text else "not yet"
+        if outcome.problem is None:
+            return "passes"
+        return "to do" if is_untouched(task, self.tasks, self.text) else "not yet"
 
 
 def write_exercise(work: Work, record: Record, sheet: Sheet) -> None:

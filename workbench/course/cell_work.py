@@ -40,6 +40,19 @@ def names_of(tasks: Iterable[Task]) -> set[str]:
     return {name for code in pieces for statement in top_statements("", code) for name in statement.assigns}
 
 
+def is_untouched(task: Task, tasks: Iterable[Task], text: str) -> bool:
+    """Whether a file or a cell has the task's code as it was handed out, and nothing new below takes its place."""
+    _, found, below = f"\n{text}\n".partition(f"\n{task.start}\n")
+    if not found:
+        return False
+    names, rows = names_of([task]), below.split("\n")
+    given = {row for other in tasks for row in other.start.split("\n")}
+    if below.lstrip("\n").startswith((" ", "\t")):  # The last block has grown.
+        return False
+    later = (x for x in top_statements("", below) if names & (x.assigns | x.changes))
+    return all(given.issuperset(rows[x.lines.start - 1 : x.lines.stop - 1]) for x in later)
+
+
 def modules_of(typed: str) -> Iterator[str]:
     """The names that a cell gives to the modules that it imports."""
     with contextlib.suppress(SyntaxError, ValueError):

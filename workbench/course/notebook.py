@@ -78,7 +78,7 @@ class NotebookLesson:
         attempt = CellAttempt(self._work(history), task.name)
         with packing.unpacked(self._file, self._packed) as lesson:
             _, marking = running.check(lesson, attempt, self._story)
-        outputs.feedback(marking, task, number, history[attempt.cells.path].startswith(f"{task.start}\n\n"))
+        outputs.feedback(marking, task, number, cell_work.is_untouched(task, [task], history[attempt.cells.path]))
         with self._recording() as record:
             passed = {*record.passed} - {task.name} | {*marking.passed}
             record.passed = [x.name for x in self._story.tasks if x.name in passed]

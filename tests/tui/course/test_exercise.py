@@ -174,3 +174,17 @@ async def test_the_students_own_editor_gets_the_file(in_lesson, monkeypatch):
         monkeypatch.setenv("VISUAL", shlex.join([sys.executable, "-c", append]))
         await user.press("e")
         await user.until(lambda: user.view.record.passed == ["halving"])
+
+
+@pytest.mark.parametrize(
+    ("added", "state"),
+    [
+        ("def cube(x):\n    return x * x\n", "not yet"),
+        ("cube = abs\n", "not yet"),
+        ("def other():\n    pass\n", "to do"),
+    ],
+)
+async def test_a_new_definition_below_the_stub_is_an_attempt(in_lesson, added, state):
+    async with in_lesson() as user:
+        await change(user, "    return ...\n", f"    return ...\n\n\n{added}")
+        assert list(map(user.view.work.state, user.view.work.tasks)) == [state, "to do"]

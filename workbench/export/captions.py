@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gradwalk.export.labels import numbers
+from gradwalk.export.text import without_backticks
 from gradwalk.model import Share, Walk
 from gradwalk.model.values import Value
 from gradwalk.present.cursor import Cursor
@@ -64,7 +65,7 @@ def _findings(walk: Walk) -> list[str]:
     notes += [f"Note: {note.message}" for note in walk.notes[:MOST_FINDINGS]]
     if len(walk.notes) > MOST_FINDINGS:
         notes.append(f"gradwalk explain lists all {len(walk.notes)} notes.")
-    return notes
+    return list(map(without_backticks, notes))
 
 
 def introduction(whole: Cursor, findings: Sequence[str] = ()) -> list[str]:

@@ -73,6 +73,11 @@ class Line(NamedTuple):
         return even if len(even) == len(rows) else rows
 
 
+def without_backticks(sentence: str) -> str:
+    """A finding as a figure writes it. Backticks set code apart only in plain text."""
+    return re.sub(r"`([^`]+)`", r"\1", sentence)
+
+
 def measure(lines: Sequence[Line]) -> Size:
     sizes = list(map(_extent, lines))
     return Size(largest(sizes).width + 2 * PADDING, sum(size.height + 2 * PADDING for size in sizes))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gradwalk.export import style
 from gradwalk.export.shapes import Picture
-from gradwalk.export.text import Line
+from gradwalk.export.text import Line, without_backticks
 from gradwalk.model.check import Check
 from gradwalk.present import run_report, timeline
 from gradwalk.present.remarks import counted, message
@@ -35,7 +35,7 @@ class Area(NamedTuple):
 def figure(check: Check, title: str | None = None) -> Picture:
     assert check.history
     picture = Picture(WIDTH, MARGIN)
-    _write(picture, Line(title or run_report.title(check), 20, bold=True), 72)
+    _write(picture, Line(title or without_backticks(run_report.title(check)), 20, bold=True), 72)
     for series in timeline.losses(check.history)[:MOST_LOSSES]:
         area = Area(MARGIN + NAMES, picture.height + 28, WIDTH - 2 * MARGIN - NAMES, CHART, check.passes)
         picture.text((MARGIN, area.top + 14), _clipped(series.name, 16), 15, bold=True)
@@ -47,7 +47,7 @@ def figure(check: Check, title: str | None = None) -> Picture:
         lead = f"{at if is_finding else 'Note'}: {run_report.lead(check, remark)}"
         picture.height += 12
         _write(picture, Line(lead, 14, style.ORANGE if is_finding else style.GREY, bold=True), 100)
-        _write(picture, Line(message(check, remark), 14), 118)
+        _write(picture, Line(without_backticks(message(check, remark)), 14), 118)
     picture.height += MARGIN
     return picture
 

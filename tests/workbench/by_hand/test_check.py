@@ -246,3 +246,9 @@ def test_text_json_and_status_agree_on_what_is_ignored(check, ignored, count):
     assert text.returncode == data.returncode == len(json.loads(data.stdout)["findings"]) == count
     assert [words in text.stdout for words in ("is wrong", "✗", "is right")] == [bool(count)] * 3
     assert ("(1 ignored)" in text.stdout) == (not count)
+
+
+def test_a_figure_writes_the_code_in_a_finding_without_backticks(check, tmp_path):
+    assert check(HOMEWORK, "-o", "figure.svg", command="export").returncode == 0
+    figure = (tmp_path / "figure.svg").read_text(encoding="utf-8")
+    assert "z should be h" in figure and "`" not in figure

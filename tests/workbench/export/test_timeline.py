@@ -61,3 +61,11 @@ def test_the_page_sorts_its_table_and_opens_a_walk(browser, tmp_path):
     for screen in (320, 568), (1920, 1080):
         resize(browser, *screen)
         assert sideways_overflow(browser) == 0 and smallest_text(browser)[0] >= 12
+
+
+def test_the_svg_writes_the_code_in_a_finding_without_backticks(tmp_path):
+    script = write_script(tmp_path, SCRIPT.replace("large -= 1.5 * large.grad", "moved = large - 0.1 * large.grad"))
+    script.write_text(script.read_text().replace("moved", "large").replace("small.grad = large.grad", "small.grad"))
+    assert "`" in gradwalk("check", script).stdout
+    assert gradwalk("export", "--timeline", script, "-o", tmp_path / "run.svg").returncode == 0
+    assert "`" not in (tmp_path / "run.svg").read_text(encoding="utf-8")

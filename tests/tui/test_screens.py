@@ -1,6 +1,7 @@
 """Whole screens, held as plain text. To accept a change, run with UPDATE_SCREENS=1 and read the diff."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,12 @@ async def test_resizing_keeps_the_place_and_changes_the_layout(opened, example):
             await user.pilot.resize_terminal(*size)
             await user.pilot.pause()
         assert "▶ ●   scores = tanh" in user.screen
+
+
+async def test_folded_iterations_keep_their_ranges_in_a_narrow_pane(opened, example):
+    async with opened(*example("rnn"), size=(80, 24)) as user:
+        await user.press(*["right"] * 6)
+        assert "⊞ it… 2–199" in user.screen
+        await user.press("enter")
+        ranges = re.findall(r"⊞ (?:\w+… )?(\S+)", user.screen)
+        assert len(set(ranges)) == len(ranges) > 1 and all(re.fullmatch(r"\d+(–\d+)?", x) for x in ranges)

@@ -75,10 +75,18 @@ def title(cursor: Cursor, node: WalkNode, width: int) -> str:
         names = [f"{label} = {node.op}", label]
     else:
         names = [label, node.op] if node.inputs else [label]
+    if (group := cursor.view.group_of(node)) and group.kind != "function":
+        names += _ends_kept(node.op)
     before = f"{HAND_MARKS['wrong']} " if is_wrong(cursor, node) else ""
     before += "⊞ " if node.folds is not None else ""
     after = " !" if is_flagged(cursor, node) else ""
     return fitting((before + name + after for name in names), width)
+
+
+def _ends_kept(label: str) -> list[str]:
+    """Ever shorter forms of a label such as `iterations 2–199`. Its numbers tell it from its neighbours."""
+    start, _, end = label.rpartition(" ")
+    return [*(f"{start[:kept].rstrip()}… {end}" for kept in range(len(start) - 2, 1, -1)), end]
 
 
 def is_flagged(cursor: Cursor, node: WalkNode) -> bool:

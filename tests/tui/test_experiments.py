@@ -168,3 +168,12 @@ async def test_export_draws_the_current_step_and_reports_a_failure(opened, examp
         await user.finish_job()
         assert "svg" in user.message
         assert not (tmp_path / "step.bmp").exists()
+
+
+async def test_a_nudge_does_not_call_an_output_with_a_given_gradient_the_loss(opened, script):
+    code = "x = gw.tensor(2.0, requires_grad=True)\ny = x * np.array([1.0, 2.0])\ny.backward(np.array([3.0, 4.0]))"
+    async with opened(*script(code)) as user:
+        await user.press("d")
+        await user.finish_job()
+        assert "They agree" in user.why and "the sum of y times its given gradient goes from 21.99" in user.why
+        assert "loss" not in user.why

@@ -14,13 +14,14 @@ import numpy as np
 from textual.geometry import Size
 
 from gradwalk import GradwalkError
-from gradwalk.model import WalkNode
+from gradwalk.model import Walk, WalkNode
 from gradwalk.model.history import RunHistory
 from gradwalk.model.parts import KernelText
 from gradwalk.model.run import TrainingRun
 from gradwalk.model.values import first_index, index_text, number
 from gradwalk.present.cells import read_index
 from gradwalk.present.cursor import Cursor
+from gradwalk.present.symbols import output_name, starts_at_loss
 from gradwalk.script.expression import from_line, parse_value
 from gradwalk.script.source import Nudge, ScriptSpec
 from gradwalk.tui.widgets.dialogs import Confirm, Form, Pager
@@ -100,10 +101,10 @@ async def nudge(screen: WalkScreen) -> None:
         result = await screen.runner.wait_for(
             f"Nudging {node.label}{index_text(index)}", lambda: source.nudge(node, index)
         )
-        screen.report(functools.partial(nudge_page, node, index, result))
+        screen.report(functools.partial(nudge_page, screen.cursor.walk, node, index, result))
 
 
-def nudge_page(node: WalkNode, index: tuple[int, ...], result: Nudge, room: Size) -> PaneContent:
+def nudge_page(walk: Walk, node: WalkNode, index: tuple[int, ...], result: Nudge, room: Size) -> PaneContent:
     gradient = float(node.grad[index]) if isinstance(node.grad, np.ndarray) else None
     # The two losses are rounded, and dividing by a small step magnifies that.
     epsilon = float(np.finfo(node.dtype).eps)
@@ -111,9 +112,11 @@ def nudge_page(node: WalkNode, index: tuple[int, ...], result: Nudge, room: Size
     agrees = math.isclose(
         result.slope, gradient or 0, rel_tol=max(1e-4, 10 * epsilon ** (2 / 3)), abs_tol=noise + result.step**2
     )
+    # Where the output's gradient is given, the loss is not known. This sum has the same slope.
+    measured = "loss" if starts_at_loss(walk) else f"sum of {output_name(walk)} times its given gradient"
     if gradient is None:
-        verdict = "✓ The loss did not move: there is no slope to follow."
-        verdict = verdict if agrees else "✗ The loss does move, but no gradient reports it."
+        verdict = f"✓ The {measured} did not move: there is no slope to follow."
+        verdict = verdict if agrees else f"✗ The {measured} does move, but no gradient reports it."
     else:
         verdict = "✓ They agree." if agrees else "✗ They differ. Look for a cut, a kink or a jump on the way."
     table = beside(
@@ -124,7 +127,7 @@ def nudge_page(node: WalkNode, index: tuple[int, ...], result: Nudge, room: Size
         2,
     )
     below, above = number(result.below, 10), number(result.above, 10)
-    losses = f"Moved by ±{number(result.step, 2)}, the loss goes from {below} to {above}."
+    losses = f"Moved by ±{number(result.step, 2)}, the {measured} goes from {below} to {above}."
     lines = [
         *table,
         *wrapped((verdict, "lit" if agrees else "cut"), room.width),

@@ -33,6 +33,8 @@ def documents(problems: Sequence[Problem], heading: Heading) -> list[bytes]:
     for number, problem in enumerate(problems, 1):
         for is_key in (False, True):
             name = f"{'Key to variant' if is_key else 'Variant'} {number}"
+            if heading.seed is None:  # There is one sheet, and it is a variant of nothing.
+                name = "Key" if is_key else "Sheet"
             forward, backward, notes = sections(problem, is_key)
             pages = _pages([_top(heading, name, is_key), *forward], backward, notes)
             scenes = [_scene(column(x), f"{name}, page {at} of {len(pages)}") for at, x in enumerate(pages, 1)]
@@ -43,8 +45,8 @@ def documents(problems: Sequence[Problem], heading: Heading) -> list[bytes]:
 def _top(heading: Heading, name: str, is_key: bool) -> Piece:
     """The title, the variant, and a line for the student's name. There, the key says how it was made."""
     title = column(lines_of(heading.title, WIDTH - 280, 32, bold=True)).widened(WIDTH - 270)
-    made = [heading.source, "its own numbers" if heading.seed is None else f"seed {heading.seed}"]
-    origin = lines_of(f"Answer key ({', '.join(filter(None, made))})", WIDTH)[0]
+    made = ", ".join(filter(None, [heading.source, "" if heading.seed is None else f"seed {heading.seed}"]))
+    origin = lines_of(f"Answer key ({made})" if made else "Answer key", WIDTH)[0]
     second = origin if is_key else row([text("Name:"), rule(560).moved(-12j)])
     return column([row([title, text(name, 24, bold=True).widened(270, to_the_left=True)], 0), second, Piece(0, 0)], 26)
 

@@ -13,9 +13,9 @@ from gradwalk.worksheet.document import Heading, documents
 from gradwalk.worksheet.problem import problem_of
 
 
-def written(folder, *walks, title="Title"):
+def written(folder, *walks, title="Title", seed="0"):
     """The path of each walk's sheet and key."""
-    files = documents(list(map(problem_of, walks)), Heading(title, "source.py", None))
+    files = documents(list(map(problem_of, walks)), Heading(title, "source.py", seed))
     paths = [folder / f"{number}.pdf" for number in range(len(files))]
     for path, contents in zip(paths, files, strict=True):
         path.write_bytes(contents)
@@ -140,3 +140,8 @@ def test_a_product_behind_a_flat_op_still_has_its_rule(left, right, rules):
     asked = {x.node.name: x for x in problem_of(gw.walk(f, np.full(left, 1.5), np.full(right, 2.5))).backward}
     assert [asked[name].shares[0].rule for name in "ab"] == rules
     np.testing.assert_allclose(asked["a"].value, np.full(left, 2.0 * math.prod(right[1:])))
+
+
+def test_a_sheet_with_the_numbers_as_written_is_no_variant(tmp_path):
+    sheet, key = map(text_of, written(tmp_path, gw.walk(lambda x, y: x * y, 2.0, 3.0), seed=None))
+    assert "Answer key (source.py)" in key and "variant" not in (sheet + key).lower()

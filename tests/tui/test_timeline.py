@@ -56,3 +56,17 @@ async def test_a_walk_leads_to_the_timeline_and_back(opened, script):
         await user.until(lambda: isinstance(user.view, TimelineScreen) and user.view.training.passes == 5)
         await user.press("q")
         assert user.scene.walk.find("small").grad == 2
+
+
+async def test_the_walk_of_a_flagged_pass_has_the_finding_of_the_run(using, tmp_path):
+    async with using(app_for(tmp_path, 8, "pass"), (80, 24)) as user:
+        await user.until(lambda: user.view.training.history.ending == "finished")
+        await user.press("home", "enter")
+        await user.finish_job()
+        assert "No findings" in user.why  # It starts at pass 2.
+        await user.press("q", "f", "enter")
+        await user.finish_job()
+        assert "never cleared, from pass 2. Line 6 adds to .grad" in user.why
+        assert "1 finding" in user.screen and "No findings" not in user.screen
+        await user.press("f")
+        assert "never cleared" in user.why

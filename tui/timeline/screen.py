@@ -19,6 +19,7 @@ from gradwalk.model.run import TrainingRun
 from gradwalk.present import timeline
 from gradwalk.present.cursor import Cursor
 from gradwalk.present.remarks import counted
+from gradwalk.present.run_report import with_run_findings
 from gradwalk.script.source import Run, ScriptSpec, SourceError
 from gradwalk.script.training import looked_into
 from gradwalk.tui.app import BaseApp
@@ -189,6 +190,7 @@ class TimelineScreen(MainScreen):
             source = self.source and self.source.but(call=number)
             message = f"Running the script up to pass {number:,}"
             walk = await self.jobs.wait_for(message, source.walk) if source else walks[number]
+            walk = with_run_findings(walk, self.view.check, number)
             self.app.push_screen(WalkScreen(Cursor.opening(walk), source))
 
         if number and (self.source or number in walks):

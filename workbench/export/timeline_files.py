@@ -14,6 +14,7 @@ from gradwalk.export.timeline_figure import figure
 from gradwalk.export.timeline_page import timeline_page
 from gradwalk.model import Walk
 from gradwalk.model.run import TrainingRun
+from gradwalk.present.run_report import with_run_findings
 from gradwalk.writing import write_files
 
 FORMATS = ("svg", "png", "html")
@@ -54,5 +55,5 @@ def run_page(run: TrainingRun, source: Rerunnable | None = None, title: str | No
     pages = {}
     for number in sorted(set(wanted))[-MOST_WALKS:]:
         with contextlib.suppress(GradwalkError):  # It crashed, or is too large. The page then gives the command.
-            pages[number] = walk_page(get(number))
+            pages[number] = walk_page(with_run_findings(get(number), check, number))
     return timeline_page(check, title, pages, source.command("--call", "N") if source else "")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterator
 
+from gradwalk.model import Finding, Walk
 from gradwalk.model.check import Check, Remark
 from gradwalk.present import timeline
 from gradwalk.present.names import listing
@@ -40,6 +42,20 @@ def lead(check: Check, remark: Remark) -> str:
     """A remark's kind, its line and the pass at which it starts."""
     line = Filler.of(check).as_line((remark.file, remark.line)) if remark.file and remark.line else ""
     return ", ".join(filter(None, [remark.kind, line, f"from pass {remark.pass_number}" if line else ""]))
+
+
+def with_run_findings(walk: Walk, check: Check, number: int) -> Walk:
+    """The walk of pass `number`, with the findings of its run that have started by then and that it lacks."""
+    own = {(finding.kind, finding.file, finding.line) for finding in walk.diagnosis}
+
+    def told(remark: Remark) -> Finding:
+        node = next((x.id for x in walk.full.variables if x.name in remark.names), walk.full.output)
+        title = f"Over the run, {Filler.of(check)(remark.causes[0], HEADLINES)}"
+        text = f"{title}, from pass {remark.pass_number:,}. {message(check, remark)}"
+        return Finding("run", node, remark.file, remark.line, title, text)
+
+    lacking = (x for x in check.findings if x.pass_number <= number and (x.kind, x.file, x.line) not in own)
+    return dataclasses.replace(walk, diagnosis=(*walk.diagnosis, *map(told, lacking)))
 
 
 def lines(check: Check, command: str) -> Iterator[str]:

@@ -53,7 +53,7 @@ def test_the_page_sorts_its_table_and_opens_a_walk(browser, tmp_path):
     assert [x.text for x in find("#rows td:first-child")] == ["large ▼ 1", "</script><b>& ▼ 1"]
     find("#open")[0].click()
     browser.switch_to.frame(find("iframe")[0])
-    assert "The gradient reaches" in find("h1")[0].text
+    assert "the learning rate is too high" in find("h1")[0].text
     browser.switch_to.default_content()
     find("dialog button")[0].click()
     find("#pass")[0].send_keys("\ue014" * 4)  # The right arrow.
@@ -69,3 +69,7 @@ def test_the_svg_writes_the_code_in_a_finding_without_backticks(tmp_path):
     assert "`" in gradwalk("check", script).stdout
     assert gradwalk("export", "--timeline", script, "-o", tmp_path / "run.svg").returncode == 0
     assert "`" not in (tmp_path / "run.svg").read_text(encoding="utf-8")
+
+
+def test_a_walk_in_the_page_has_the_finding_of_the_run(tmp_path):
+    assert "Over the run, the learning rate is too high" in exported(tmp_path, "run.html").read_text(encoding="utf-8")

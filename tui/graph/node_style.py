@@ -67,16 +67,26 @@ def style(cursor: Cursor, node: WalkNode) -> str:
 def title(cursor: Cursor, node: WalkNode, width: int) -> str:
     """A node's title, such as `scores = tanh`. It is marked ✗ if wrong by hand, ⊞ if it opens, and ! for a finding."""
     label = label_of(node)
-    if cursor.view.group_of(node):
+    if label == node.op:
+        names = [label]
+    elif cursor.view.group_of(node):
         names = [f"{label} = {node.op}", node.op] if node.name else [node.op]
     elif node.name and node.inputs:
         names = [f"{label} = {node.op}", label]
     else:
         names = [label, node.op] if node.inputs else [label]
+    if (group := cursor.view.group_of(node)) and group.kind != "function":
+        names += _ends_kept(node.op)
     before = f"{HAND_MARKS['wrong']} " if is_wrong(cursor, node) else ""
     before += "⊞ " if node.folds is not None else ""
     after = " !" if is_flagged(cursor, node) else ""
     return fitting((before + name + after for name in names), width)
+
+
+def _ends_kept(label: str) -> list[str]:
+    """Ever shorter forms of a label such as `iterations 2–199`. Its numbers tell it from its neighbours."""
+    start, _, end = label.rpartition(" ")
+    return [*(f"{start[:kept].rstrip()}… {end}" for kept in range(len(start) - 2, 1, -1)), end]
 
 
 def is_flagged(cursor: Cursor, node: WalkNode) -> bool:

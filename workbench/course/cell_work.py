@@ -1,7 +1,8 @@
 """Gather a student's work from the cells that have run, as one program that a check can run in another process.
 
 It holds the cell that asks for the check, and each earlier statement that the exercise's names depend on. So a helper
-may live in any cell, and experiments that nothing uses are not run again.
+may live in any cell, and experiments that nothing uses are not run again. Unlike script/earlier_cells.py, it
+copies no values: each is computed anew.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from gradwalk.course.story import Task
 from gradwalk.engine.tracking.cells import Listing
+from gradwalk.engine.tracking.syntax import lines_of
 from gradwalk.script.cell_code import parsed, python_of
 from gradwalk.script.notebook_file import joined
 
@@ -36,6 +38,19 @@ def names_of(tasks: Iterable[Task]) -> set[str]:
     """The names that an exercise asks the student to define."""
     pieces = (code for task in tasks for code in (task.start, task.solution))
     return {name for code in pieces for statement in top_statements("", code) for name in statement.assigns}
+
+
+def is_untouched(task: Task, tasks: Iterable[Task], text: str) -> bool:
+    """Whether a file or a cell has the task's code as it was handed out, and nothing new below takes its place."""
+    _, found, below = f"\n{text}\n".partition(f"\n{task.start}\n")
+    if not found:
+        return False
+    names, rows = names_of([task]), below.split("\n")
+    given = {row for other in tasks for row in other.start.split("\n")}
+    if below.lstrip("\n").startswith((" ", "\t")):  # The last block has grown.
+        return False
+    later = (x for x in top_statements("", below) if names & (x.assigns | x.changes))
+    return all(given.issuperset(rows[x.lines.start - 1 : x.lines.stop - 1]) for x in later)
 
 
 def modules_of(typed: str) -> Iterator[str]:
@@ -87,7 +102,6 @@ def top_statements(cell: str, typed: str) -> Iterator[TopStatement]:
     """The statements of a cell or a file, in order."""
     with contextlib.suppress(SyntaxError, ValueError):  # Such a cell did not run.
         for syntax in parsed(python_of(typed), cell).body:
-            first = min(x.lineno for x in (syntax, *getattr(syntax, "decorator_list", ())))
             table = symtable.symtable(ast.unparse(syntax), cell, "exec")
             assigns = {x.get_name() for x in table.get_symbols() if x.is_assigned() or x.is_imported()}
             reads = {x.get_name() for x in table.get_symbols() if x.is_referenced()}
@@ -97,7 +111,7 @@ def top_statements(cell: str, typed: str) -> Iterator[TopStatement]:
                 reads |= assigns
             if isinstance(syntax, ast.ImportFrom) and syntax.names[0].name == ALWAYS:
                 assigns.add(ALWAYS)
-            lines = range(first, (syntax.end_lineno or first) + 1)
+            lines = lines_of(syntax)
             yield TopStatement(cell, lines, *map(frozenset, (assigns, _changed(syntax), reads, _read_inside(table))))
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterator
 
+from gradwalk.model import Finding, Walk
 from gradwalk.model.check import Check, Remark
 from gradwalk.present import timeline
 from gradwalk.present.names import listing
@@ -15,6 +17,11 @@ from gradwalk.present.remarks import Filler, counted, message
 from gradwalk.present.run_sentences import HEADLINES
 
 WIDTH, SPARKLINE = 100, 40
+
+
+def title(check: Check) -> str:
+    """The script's name, and then the headline."""
+    return f"{os.path.basename(check.file)}: {headline(check)}"
 
 
 def headline(check: Check) -> str:
@@ -37,9 +44,23 @@ def lead(check: Check, remark: Remark) -> str:
     return ", ".join(filter(None, [remark.kind, line, f"from pass {remark.pass_number}" if line else ""]))
 
 
+def with_run_findings(walk: Walk, check: Check, number: int) -> Walk:
+    """The walk of pass `number`, with the findings of its run that have started by then and that it lacks."""
+    own = {(finding.kind, finding.file, finding.line) for finding in walk.diagnosis}
+
+    def told(remark: Remark) -> Finding:
+        node = next((x.id for x in walk.full.variables if x.name in remark.names), walk.full.output)
+        title = f"Over the run, {Filler.of(check)(remark.causes[0], HEADLINES)}"
+        text = f"{title}, from pass {remark.pass_number:,}. {message(check, remark)}"
+        return Finding("run", node, remark.file, remark.line, title, text)
+
+    lacking = (x for x in check.findings if x.pass_number <= number and (x.kind, x.file, x.line) not in own)
+    return dataclasses.replace(walk, diagnosis=(*walk.diagnosis, *map(told, lacking)))
+
+
 def lines(check: Check, command: str) -> Iterator[str]:
     assert check.history
-    yield from _wrapped(f"{os.path.basename(check.file)}: {headline(check)}")
+    yield from _wrapped(title(check))
     losses = [series for series in timeline.losses(check.history) if len(series.values) > 1]
     if losses:
         yield ""

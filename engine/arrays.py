@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -98,7 +99,12 @@ def example(node: Node) -> np.ndarray:
 
 def zeros_view(like: Array) -> np.ndarray:
     """Zeros with the shape and dtype of `like`, in no memory: something to ask NumPy about shapes with."""
-    return np.broadcast_to(np.zeros((), like.dtype), like.shape)
+    return _zeros_view(like.shape, like.dtype)
+
+
+@functools.lru_cache(maxsize=256)
+def _zeros_view(shape: Shape, dtype: np.dtype) -> np.ndarray:
+    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 def no_elements(node: Node) -> Any:

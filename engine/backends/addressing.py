@@ -5,6 +5,7 @@ Slicing, transposing and broadcasting move no data inside a kernel. They only ch
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -59,7 +60,8 @@ def weighted_sum(terms: Iterable[tuple[Position, int]], start: int = 0) -> Posit
     return Position(tuple(sorted(pair for pair in steps.items() if pair[1])), start)
 
 
-def substitute(positions: Iterable[Position], counters: Sequence[Position]) -> tuple[Position, ...]:
+@functools.lru_cache(maxsize=4096)
+def substitute(positions: tuple[Position, ...], counters: tuple[Position, ...]) -> tuple[Position, ...]:
     """`positions`, with each counter replaced by a position of its own."""
     return tuple(weighted_sum([(counters[counter], step) for counter, step in x.steps], x.start) for x in positions)
 
@@ -69,13 +71,20 @@ def strides(shape: Shape) -> list[int]:
     return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
-def in_memory_order(at: Sequence[Position], shape: Shape) -> Position:
+@functools.lru_cache(maxsize=4096)
+def in_memory_order(at: tuple[Position, ...], shape: Shape) -> Position:
     """Where the element `at` lies, if an array of `shape` is laid out row by row."""
     return weighted_sum(zip(at, strides(shape), strict=True))
 
 
 def loop_shape(shape: Shape) -> Shape:
     return tuple(size for size in shape if size != 1)
+
+
+@functools.lru_cache(maxsize=4096)
+def own_axes(shape: Shape) -> tuple[Position, ...]:
+    """The element that one counter for each axis points to. An axis of length 1 is always at 0."""
+    return tuple(Position() if size == 1 else along(axis) for axis, size in enumerate(shape))
 
 
 def in_order(node: Node) -> Element:
@@ -87,3 +96,9 @@ def in_order(node: Node) -> Element:
 def broadcast(at: Sequence[Position], shape: Shape) -> tuple[Position, ...]:
     """The element of an array of `shape` that broadcasting puts at `at`."""
     return tuple(Position() if size == 1 else at[axis - len(shape)] for axis, size in enumerate(shape))
+
+
+def may_repeat(at: Sequence[Position], shape: Shape) -> bool:
+    """Whether a loop over `shape` might come to an element twice. It cannot if each counter has an axis to itself."""
+    alone = {position.steps[0][0] for position in at if len(position.steps) == 1}
+    return any(size > 1 and counter not in alone for counter, size in enumerate(shape))

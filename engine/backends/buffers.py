@@ -48,7 +48,7 @@ def empty(shape: Shape, dtype: np.dtype) -> np.ndarray:
         buffers.append(np.empty(size, np.uint8))
         while len(buffers) > MOST_BUFFERS or sum(map(len, buffers)) > MOST_KEPT:
             del buffers[0]
-    return np.ndarray(shape, dtype, buffers[-1], -ctypes.addressof(ctypes.c_char.from_buffer(buffers[-1])) % LINE)
+    return np.ndarray(shape, dtype, buffers[-1], -ctypes.addressof(ctypes.c_char.from_buffer(buffers[-1].data)) % LINE)
 
 
 def allocator(shape: Shape, dtype: np.dtype) -> Callable[[], np.ndarray]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterable
 
-MOST_COMPILED_LINES = 2500  # A kernel that comes again counts once.
+MOST_COMPILED_LINES = 2000  # A kernel that comes again counts once.
 OVERHEAD, BRANCH = 15, 5  # Any kernel, and each branch in it, compile as slowly as this many more lines.
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradwalk.engine.arrays import Shape
 from gradwalk.engine.backends import views
-from gradwalk.engine.backends.addressing import Position, in_memory_order, substitute
+from gradwalk.engine.backends.addressing import Position, in_memory_order, own_axes, substitute
 from gradwalk.engine.backends.fusion import Abilities
 from gradwalk.engine.backends.memory_ops import ALIAS, STORE, VIEW, behind, layout
 from gradwalk.engine.core.builtin_ops import CONSTANT
@@ -43,16 +43,20 @@ class Emitter:
         op = UFUNCS[op] if isinstance(op, np.ufunc) else op
         return self.node(op, inputs, *op.result_type(inputs, params), **params)
 
-    def number(self, value: int, dtype: np.dtype) -> Node:
-        return self._made.setdefault((dtype, value), Node(CONSTANT, (), {}, (), dtype, dtype.type(value)))
+    def number(self, value: Any, dtype: np.dtype) -> Node:
+        with np.errstate(over="ignore"):
+            number = dtype.type(value)
+        return self._made.setdefault((dtype, number.tobytes()), Node(CONSTANT, (), {}, (), dtype, number))
 
     def cast(self, x: Node, dtype: np.dtype) -> Node:
+        if x.op is CONSTANT:
+            return self.number(x.value, dtype)
         return x if x.dtype == dtype and not x.weak else self.node(ASTYPE, [x], x.shape, dtype, dtype=dtype)
 
     def view(self, x: Node, at: Sequence[Position], shape: Shape) -> Node:
         """The elements of `x` at `at`. A view of a view is one view."""
-        counters = views.of_broadcast(shape, shape)  # An axis of length 1 is always at 0.
-        at = substitute(at, counters)
+        counters = own_axes(shape)
+        at = substitute(tuple(at), counters)
         if x.op is VIEW:
             x, at = x.inputs[0], substitute(x.params["at"], at)
         if (x.shape, at) == (shape, counters) and not x.weak:
@@ -80,7 +84,7 @@ class Emitter:
         if x.op is not VIEW:
             return x
         where, source = layout(x), x.inputs[0]
-        if source.shape and where.steps == in_memory_order(views.of_broadcast(x.shape, x.shape), x.shape).steps:
+        if source.shape and where.steps == in_memory_order(own_axes(x.shape), x.shape).steps:
             return self._alias(source, where.start, x.shape)
         return self.node(STORE, [x], x.shape, x.dtype)
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from gradwalk.engine.arrays import Shape, no_elements
 from gradwalk.engine.backends.addressing import Bound, Element, broadcast, in_order, loop_shape
-from gradwalk.engine.backends.memory_ops import ALIAS, PAD, STORE, TO_INDEX, UPDATE, behind, through_view
+from gradwalk.engine.backends.memory_ops import ALIAS, PAD, STORE, TO_INDEX, UPDATE, How, behind, through_view
 from gradwalk.engine.core.builtin_ops import CONSTANT
 from gradwalk.engine.core.node import Node
 from gradwalk.engine.core.op import Elementwise, Op
@@ -74,7 +74,36 @@ class Loop:
 
 def fuse(nodes: list[Node], outputs: Sequence[Node], abilities: Abilities) -> list[Loop | Node]:
     """Loops, and the nodes that fit in none, in an order in which they can run."""
-    return _Fuser(nodes, outputs, abilities).parts()
+    return _merge_with_producers(_Fuser(nodes, outputs, abilities).parts(), outputs)
+
+
+def _merge_with_producers(parts: list[Loop | Node], outputs: Sequence[Node]) -> list[Loop | Node]:
+    """Move each loop into the last one that it reads from, where it can be. Then some results need not be stored."""
+    merged: list[Loop | Node] = []
+    places: dict[Node, int] = {}
+    for part in parts:
+        place = max((places.get(x, -1) for x in part.inputs), default=-1)
+        if place >= 0 and isinstance(part, Loop) and _can_follow(first := merged[place], part):
+            assert isinstance(first, Loop)
+            elements = {x: None for x in part.elements if x not in first.elements} | first.elements
+            merged[place] = Loop(part.shape, elements, part.outputs + first.outputs, first.length + part.length)
+        else:
+            place = len(merged)
+            merged.append(part)
+        places.update(dict.fromkeys(part.outputs if isinstance(part, Loop) else [part], place))
+    needed = {*outputs, *(behind(x) for part in merged for x in part.inputs)}
+    for loop in merged:
+        if isinstance(loop, Loop):
+            loop.outputs = [x for x in loop.outputs if x in needed or x.op in WRITERS]
+    return merged
+
+
+def _can_follow(first: Loop | Node, second: Loop) -> bool:
+    if not isinstance(first, Loop) or first.shape != second.shape or first.length + second.length > LONGEST_LOOP:
+        return False
+    reads = [x for element in second.elements for x in operands(element) if x.node in first.outputs]
+    is_in_step = all(x.node.op not in WRITERS and x == in_order(x.node) for x in reads)
+    return is_in_step and not any(x.op is UPDATE for x in second.outputs)
 
 
 class _Fuser:
@@ -112,9 +141,9 @@ class _Fuser:
     def can_join(self, source: Node, user: Node) -> bool:
         if source not in self.costs or user not in self.costs:
             return False
-        if user.op is UPDATE and source is user.inputs[0]:  # Two updates that add can share a loop, in any order.
+        if user.op is UPDATE and source is user.inputs[0]:  # Two updates can share a loop if their order is free.
             are_alike = source.op is UPDATE and loop_shape(taken_in(source).shape) == loop_shape(taken_in(user).shape)
-            return are_alike and source.params["adds"] and user.params["adds"]
+            return are_alike and source.params["how"] is user.params["how"] is not How.WRITE
         return source.op not in WRITERS
 
     def parts(self) -> list[Loop | Node]:

@@ -6,9 +6,8 @@ import collections
 from collections.abc import Sequence
 
 from gradwalk.engine.backends.fusion import Abilities, can_fuse
-from gradwalk.engine.backends.memory_ops import EMPTY, STORE, UPDATE, VIEW, behind
+from gradwalk.engine.backends.memory_ops import EMPTY, PRODUCT, STORE, UPDATE, VIEW, behind
 from gradwalk.engine.core.node import Node
-from gradwalk.engine.ops.linalg import MATMUL
 
 
 def protect_bases(nodes: Sequence[Node], outputs: Sequence[Node], abilities: Abilities) -> list[Node]:
@@ -27,7 +26,7 @@ def protect_bases(nodes: Sequence[Node], outputs: Sequence[Node], abilities: Abi
     for node in nodes:
         if node.op is UPDATE:
             base = node.inputs[0]
-            has_own_memory = base in ordered and (base.op in (UPDATE, EMPTY, MATMUL) or can_fuse(base, abilities))
+            has_own_memory = base in ordered and (base.op in (UPDATE, EMPTY, PRODUCT) or can_fuse(base, abilities))
             if has_own_memory and base not in wanted and [x for x in readers[base] if x.op is not STORE] == [node]:
                 ordered.update(dict.fromkeys(x for x in readers[base] if x is not node))
             else:

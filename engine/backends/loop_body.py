@@ -22,7 +22,7 @@ from gradwalk.engine.backends.addressing import (
 )
 from gradwalk.engine.backends.fusion import REDUCTIONS, Loop, inside_padding, operand_dtype, operands, taken_in
 from gradwalk.engine.backends.kernel_text import cast, type_name
-from gradwalk.engine.backends.memory_ops import PAD, UPDATE, region
+from gradwalk.engine.backends.memory_ops import PAD, UPDATE, How, region
 from gradwalk.engine.core.builtin_ops import CONSTANT
 from gradwalk.engine.core.node import Node
 from gradwalk.engine.core.op import Elementwise, Op
@@ -142,7 +142,8 @@ def _write(node: Node, value: str) -> Write:
         return Write(Address(node, shape, broadcast(at, shape)), value, node.op)
     assert node.op is UPDATE
     (low, high), where = region(node), in_memory_order(substitute(node.params["at"], at), node.shape)
-    return Write(Address(node, (high - low + 1,), (where.shifted(-low),)), value, SUM if node.params["adds"] else None)
+    address = Address(node, (high - low + 1,), (where.shifted(-low),))
+    return Write(address, value, SUM if node.params["how"] is How.ADD else None)
 
 
 def _template(node: Node) -> str:

@@ -13,10 +13,10 @@ import numpy as np
 
 from gradwalk.engine.arrays import working_dtype
 from gradwalk.engine.backends import views
-from gradwalk.engine.backends.addressing import along
+from gradwalk.engine.backends.addressing import along, may_repeat, own_axes
 from gradwalk.engine.backends.emitter import Emitter
 from gradwalk.engine.backends.fusion import Abilities
-from gradwalk.engine.backends.memory_ops import EMPTY, GATHER, PAD, STORE, TO_INDEX, UPDATE, VIEW, behind
+from gradwalk.engine.backends.memory_ops import EMPTY, GATHER, PAD, STORE, TO_INDEX, UPDATE, VIEW, How, behind
 from gradwalk.engine.backends.reference import pending
 from gradwalk.engine.backends.simplify import CAPTURED
 from gradwalk.engine.core.builtin_ops import CONSTANT
@@ -96,14 +96,14 @@ def _scatter(emit: Emitter, node: Node) -> Node | None:
             return inner
         return emit.node(PAD, [inner], node.shape, node.dtype, starts=starts, shape=node.shape)
     zeros = emit.broadcast(emit.number(0, node.dtype), node.shape)
-    return emit.node(UPDATE, [zeros, values, *indices], node.shape, node.dtype, at=picked.at, adds=True)
+    return emit.node(UPDATE, [zeros, values, *indices], node.shape, node.dtype, at=picked.at, how=How.ADD)
 
 
 def _add(emit: Emitter, node: Node) -> Node | None:
     """Add a scattered gradient straight onto the total, and not onto zeros first."""
     for total, share in node.inputs, node.inputs[::-1]:
         fits = all((x.shape, x.dtype) == (node.shape, node.dtype) for x in (total, share))
-        if share.op is UPDATE and share.params["adds"] and fits:
+        if share.op is UPDATE and share.params["how"] is How.ADD and fits:
             base = behind(share.inputs[0])
             if base.op is CONSTANT and base.value == 0:
                 return emit.node(UPDATE, [total, *share.inputs[1:]], node.shape, node.dtype, **share.params)
@@ -123,14 +123,14 @@ def _assign(emit: Emitter, node: Node) -> Node | None:
     if not (found := _pick(emit, node, base, arrays)):
         return None
     picked, indices = found
-    if (indices and not emit.abilities.index_arrays) or (not indices and views.may_repeat(picked)):
+    if (indices and not emit.abilities.index_arrays) or (not indices and may_repeat(picked.at, picked.shape)):
         return None
-    if not indices and picked.shape == node.shape and picked.at == views.of_broadcast(node.shape, node.shape):
+    if not indices and picked.shape == node.shape and picked.at == own_axes(node.shape):
         return emit.broadcast(emit.cast(values, node.dtype), node.shape)
     if isinstance(base.value, np.ndarray) and not np.any(np.ravel(base.value).view(np.uint8)):
         base = emit.broadcast(emit.number(0, node.dtype), node.shape)
     values = emit.broadcast(emit.cast(values, node.dtype), picked.shape)
-    return emit.node(UPDATE, [base, values, *indices], node.shape, node.dtype, at=picked.at, adds=False)
+    return emit.node(UPDATE, [base, values, *indices], node.shape, node.dtype, at=picked.at, how=How.WRITE)
 
 
 def _read_back(emit: Emitter, node: Node) -> Node | None:
@@ -148,8 +148,8 @@ def _concatenate(emit: Emitter, node: Node) -> Node | None:
     axis, start = node.params["axis"] % node.ndim, 0
     result = Node(EMPTY, (), {"shape": node.shape, "dtype": node.dtype}, node.shape, node.dtype)
     for part in node.inputs:
-        at = tuple(x.shifted(start * (i == axis)) for i, x in enumerate(views.of_broadcast(part.shape, part.shape)))
-        result = emit.node(UPDATE, [result, emit.cast(part, node.dtype)], node.shape, node.dtype, at=at, adds=False)
+        at = tuple(x.shifted(start * (i == axis)) for i, x in enumerate(own_axes(part.shape)))
+        result = emit.node(UPDATE, [result, emit.cast(part, node.dtype)], node.shape, node.dtype, at=at, how=How.JOIN)
         start += part.shape[axis]
     return result
 

@@ -7,6 +7,8 @@ written, as its counters. Where it holds None, the next index array gives the po
 
 from __future__ import annotations
 
+import enum
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -14,18 +16,36 @@ from typing import Any
 import numpy as np
 
 from gradwalk.engine.arrays import Shape
-from gradwalk.engine.backends.addressing import Element, Position, along, broadcast, in_memory_order, substitute
+from gradwalk.engine.backends.addressing import (
+    Element,
+    Position,
+    in_memory_order,
+    may_repeat,
+    own_axes,
+    substitute,
+    weighted_sum,
+)
 from gradwalk.engine.core.node import Node
 from gradwalk.engine.core.op import Elementwise, Op
 
 
-def _strided(x: np.ndarray, at: Sequence[Position], shape: Shape) -> np.ndarray:
-    strides = [0] * len(shape)
-    for position, stride in zip(at, x.strides, strict=True):
-        for axis, step in position.steps:
-            strides[axis] += step * stride
-    corner: Any = (*(slice(position.start, None) for position in at), ...)
-    return np.lib.stride_tricks.as_strided(x[corner], shape, strides)
+class How(enum.Enum):
+    """What an update does with its values."""
+
+    ADD = enum.auto()
+    WRITE = enum.auto()
+    JOIN = enum.auto()  # Write them where no other update of this kind does.
+
+
+def _strided(x: np.ndarray, at: tuple[Position, ...], shape: Shape) -> np.ndarray:
+    x = x if x.flags.forc else x.copy()  # NumPy makes a view only of memory that has no gaps.
+    return np.ndarray(shape, x.dtype, x.reshape(-1, order="A"), *_in_bytes(at, x.strides, len(shape)))
+
+
+@functools.lru_cache(maxsize=4096)
+def _in_bytes(at: tuple[Position, ...], strides: Shape, ndim: int) -> tuple[int, list[int]]:
+    where = weighted_sum(zip(at, strides, strict=True))
+    return where.start, [where.step(axis) for axis in range(ndim)]
 
 
 def _index_arrays(at: Sequence[Position | None], indices: Sequence[Any], shape: Shape) -> tuple[Any, ...]:
@@ -34,14 +54,15 @@ def _index_arrays(at: Sequence[Position | None], indices: Sequence[Any], shape: 
     return tuple(np.broadcast_to(array, shape) for array in arrays)
 
 
-def _update(base: Any, values: Any, *indices: Any, at: Sequence[Position], adds: bool) -> np.ndarray:
-    result = np.array(base)
-    if adds:
-        np.add.at(result, _index_arrays(at, indices, np.shape(values)), values)
-    elif indices:
-        result[_index_arrays(at, indices, np.shape(values))] = values
+def _update(base: Any, values: Any, *indices: Any, at: tuple[Position, ...], how: How) -> np.ndarray:
+    result, shape = np.array(base, order="C"), np.shape(values)
+    if not indices and not may_repeat(at, shape):
+        part = _strided(result, at, shape)
+        part[...] = part + values if how is How.ADD else values
+    elif how is How.ADD:
+        np.add.at(result, _index_arrays(at, indices, shape), values)
     else:
-        _strided(result, at, np.shape(values))[...] = values
+        result[_index_arrays(at, indices, shape)] = values
     return result
 
 
@@ -65,6 +86,8 @@ PAD = Op("pad", _pad)
 GATHER = Op("index", lambda x, *indices, at, shape: np.asarray(x)[_index_arrays(at, indices, shape)])
 # Its first input, with values written or added at some positions. A kernel does that in the first input's memory.
 UPDATE = Op("assign", _update)
+# A product of two equal stacks of matrices, in which the elements of a row of the second are neighbours in memory.
+PRODUCT = Op("matmul", np.matmul)
 # Whole numbers that were held in floats.
 TO_INDEX = Elementwise("to_index", lambda x: np.asarray(x).astype(np.intp), kernel="{0}")
 
@@ -78,7 +101,7 @@ def layout(node: Node) -> Position:
     """Where an element of `node` lies in the memory of the node behind it. The counters are the axes of `node`."""
     if node.op is VIEW:
         return in_memory_order(node.params["at"], node.inputs[0].shape)
-    return in_memory_order(broadcast([along(axis) for axis in range(node.ndim)], node.shape), node.shape)
+    return in_memory_order(own_axes(node.shape), node.shape)
 
 
 def region(update: Node) -> tuple[int, int]:

@@ -25,7 +25,7 @@ LEAST_WORK = 16  # Turns of a few elementwise ops are taken together, up to this
 def kind_of(node: Node) -> Hashable:
     """What a node does, apart from which inputs it has and where in an array it starts."""
     if node.op is UPDATE and len(node.inputs) == 2:
-        settings: Hashable = node.params["adds"], *(position.steps for position in node.params["at"])
+        settings: Hashable = node.params["how"], *(position.steps for position in node.params["at"])
     elif node.op in (UPDATE, GATHER, PAD):
         settings = tuple(node.params.values())
     else:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradwalk.engine.arrays import Shape
-from gradwalk.engine.backends.addressing import Position, along, broadcast, in_memory_order, weighted_sum
+from gradwalk.engine.backends.addressing import Position, along, broadcast, in_memory_order, own_axes, weighted_sum
 from gradwalk.engine.core.node import Node
 from gradwalk.engine.ops.indexing import SLOT
 
@@ -17,7 +17,7 @@ At = tuple[Position, ...]
 
 
 def of_broadcast(source: Shape, shape: Shape) -> At:
-    return broadcast([along(axis) for axis in range(len(shape))], source)
+    return broadcast(own_axes(shape), source)
 
 
 def of_transpose(source: Shape, axes: Sequence[int]) -> At:
@@ -47,7 +47,7 @@ def of_reshape(source: Shape, shape: Shape) -> At | None:
             last += 1
         if math.prod(shape[first:last]) != size:
             return None
-        at.append(in_memory_order([along(axis) for axis in range(first, last)], shape[first:last]))
+        at.append(in_memory_order(tuple(map(along, range(first, last))), shape[first:last]))
         first = last
     return tuple(at)
 
@@ -91,12 +91,6 @@ def of_index(source: Shape, key: tuple[Any, ...], arrays: Sequence[Node]) -> Pic
         else:
             at.append(Position(start=range(source[len(at)])[part]))
     return Picked(tuple(at), tuple(shape), irregular)
-
-
-def may_repeat(picked: Picked) -> bool:
-    """Whether an index with no arrays left might pick an element twice. It cannot if each counter has an axis alone."""
-    alone = {position.steps[0][0] for position in picked.at if len(position.steps) == 1}
-    return any(size > 1 and axis not in alone for axis, size in enumerate(picked.shape))
 
 
 def _evenly_spaced(array: Node, own: At, size: int) -> Position | None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from gradwalk.engine.arrays import Array, Shape, array, cast, operand, zeros_view
 from gradwalk.engine.core.scope import current
@@ -35,8 +36,21 @@ def _picks_like(function: Callable[..., Any]) -> None:
         return _pick(array(a), function, *args, **kwargs)
 
 
-for _function in np.roll, np.tile, np.repeat, np.delete:
+for _function in np.tile, np.repeat, np.delete:
     _picks_like(_function)
+
+
+@implements(np.roll)
+def roll(a: Any, shift: Any, axis: Any = None) -> Array:
+    """Swap two slices along each axis. Stencils roll at every step, and slices compile far better than positions."""
+    a, (shift, axis) = array(a), settings((shift, axis))
+    np.roll(np.empty((0,) * a.ndim), shift, axis)  # Raises for shifts and axes that do not go together.
+    rolled = np.ravel(a) if axis is None else a
+    axes = normalize_axis_tuple(0 if axis is None else axis, rolled.ndim, allow_duplicate=True)
+    for by, own in np.broadcast(shift, axes):
+        if cut := rolled.size and -int(by) % rolled.shape[own]:
+            rolled = np.concatenate([along(rolled, own, slice(cut, None)), along(rolled, own, slice(cut))], own)
+    return np.copy(np.reshape(rolled, a.shape) if axis is None else rolled)
 
 
 def _pick_among(parts: Sequence[Array], arrange: Callable[..., Any]) -> Array:

@@ -47,7 +47,12 @@ ufunc(np.log, "log({0})", lambda g, out, x: g / x)
 ufunc(np.log2, "log2({0})", lambda g, out, x: g / (x * LN2))
 ufunc(np.log10, "log10({0})", lambda g, out, x: g / (x * LN10))
 ufunc(np.log1p, "log1p({0})", lambda g, out, x: g / (1 + x))
-ufunc(np.logaddexp, None, lambda g, out, x, y: g * SIGMOID(x - y), lambda g, out, x, y: g * SIGMOID(y - x))
+ufunc(
+    np.logaddexp,
+    "{0} + {dtype}(0.6931471805599453) if {0} == {1} else ({0} if {0} > {1} else {1}) + log1p(exp(-fabs({0} - {1})))",
+    lambda g, out, x, y: g * SIGMOID(x - y),
+    lambda g, out, x, y: g * SIGMOID(y - x),
+)
 ufunc(
     np.logaddexp2,
     None,
@@ -102,11 +107,14 @@ class Power(Elementwise):
         return position == 0 and is_number(exponent) and bool(exponent.value == 0)
 
     def expression(self, node: Node) -> str | None:
-        """The kernel's code, with products for a simple exponent. A general power costs as much as dozens of them."""
+        """The kernel's code, with products and a root for a simple exponent. A general power costs dozens of them."""
         exponent = node.inputs[1]
-        if is_number(exponent) and exponent.value in (1, 2, 3, 4):
-            return " * ".join(["{0}"] * int(exponent.value))
-        return self.kernel
+        if not is_number(exponent) or not 0 < abs(float(exponent.value)) <= 4 or 2 * float(exponent.value) % 1:
+            return self.kernel
+        whole, half = divmod(abs(float(exponent.value)), 1)
+        base = "(fabs({0}) if {0} == {zero} or isinf({0}) else {0})" if half else "{0}"  # As pow treats -0 and -inf.
+        factors = [base] * int(whole) + [f"sqrt({base})"] * bool(half)
+        return " * ".join(factors) if exponent.value > 0 else " / ".join(["{one}", *factors])
 
 
 def _power_base(g: Array, out: Array, x: Array, y: Array) -> Array:

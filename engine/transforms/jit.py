@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import gc
 import operator
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -52,13 +54,26 @@ def jit(f: Callable[..., Any], device: str = "cpu") -> Callable[..., Any]:
             return pytrees.map_leaves(_plain, _inline(f, args, kwargs))
         trace = traces.get(key)
         if trace is None:
-            trace = TracedFunction(f, args, kwargs, BACKEND_OF[device])
+            with _without_garbage_collection():
+                trace = TracedFunction(f, args, kwargs, BACKEND_OF[device])
             traces[_Arguments().read(whole), bool(kwargs)] = trace  # Tracing may have left a tensor in an object.
             for stale in list(traces)[:-MOST_TRACES]:
                 traces.pop(stale, None)
         return trace.run(given.values)
 
     return compiled
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Pause the collector. While a long graph is built, it would search all the nodes again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class _Arguments:

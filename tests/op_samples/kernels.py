@@ -18,7 +18,7 @@ def every_expression(x, y):
     """Plain arrays go through NumPy, so the same function gives the expected values."""
     results = {ufunc.__name__: ufunc(*(x, y)[: ufunc.nin]) for ufunc in WITH_KERNELS}
     results |= {ufunc.__name__: ufunc(*(x > 0, y > 0)[: ufunc.nin]) for ufunc in BITWISE}
-    results |= {f"power {exponent}": x**exponent for exponent in (1, 2, 3, 4, -1, 2.5)}
+    results |= {f"power {exponent}": x**exponent for exponent in (1, 2, 3, 4, -1, -3, 2.5, -0.5, -1.5, 0.3)}
     return results | {
         "base 2": 2**x,
         "clip": np.clip(x, y, 1),

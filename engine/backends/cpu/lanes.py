@@ -18,8 +18,9 @@ from gradwalk.engine.backends.cpu.vectors import REGISTER
 from gradwalk.engine.backends.fusion import cost_of
 from gradwalk.engine.backends.loop_body import Body
 
-USUAL, WIDEST = 2, 4  # Registers in one vector. With several, one can go on while another waits for a result.
-ACROSS_LANES = 6  # The cost of adding up a vector's lanes.
+REGISTERS = (4, 2, 1)  # In one vector. With several, one can go on while another waits for a result.
+WAITING = 0.5  # What that waiting costs, in registers.
+ACROSS_LANES = 12  # The cost of adding up a vector's lanes.
 
 
 class VectorAxis(NamedTuple):
@@ -45,44 +46,42 @@ def counters_of(body: Body) -> dict[str, frozenset[int]]:
 
 def choose_axis(body: Body, rows: int) -> tuple[VectorAxis, float]:
     """The best axis for calls of `rows` rows, and roughly how many cycles a row then takes."""
-    sizes, depends_on = [rows, *body.sizes[1:]], counters_of(body)
-    nodes = [*body.inputs, *(statement.node for statement in body.statements)]
-    per_register = REGISTER // max([4, *(node.dtype.itemsize for node in nodes if node.shape and not node.weak)])
-    accesses = [(body.index(address), depends_on[name]) for address, name in body.loads.items()]
-    accesses += [(body.index(write.address), frozenset(range(len(sizes)))) for write in body.writes]
+    estimate, options = _Estimate(body, rows), []
+    if not config.BOUNDSCHECK and all(vectorised(statement.template) for statement in body.statements):
+        for counter, size in reversed(list(enumerate(estimate.sizes))):
+            is_strided = any(abs(index.step(counter)) > 1 for index, _ in estimate.accesses)
+            widths = [min(size, registers * estimate.per_register) for registers in ([1] if is_strided else REGISTERS)]
+            options += [VectorAxis(counter, width) for width in widths if width > 1]
+    best = min(options, key=estimate.cycles, default=VectorAxis())
+    return best, estimate.cycles(best) / rows
 
-    def axis_at(counter: int) -> VectorAxis:
-        size, is_strided = sizes[counter], any(abs(index.step(counter)) > 1 for index, _ in accesses)
-        if counter and not is_strided and size <= WIDEST * per_register:
-            return VectorAxis(counter, size)
-        return VectorAxis(counter, min(size, per_register * (1 if is_strided else USUAL)))
 
-    def cost(axis: VectorAxis) -> float:
-        turns = [math.ceil(size / axis.width) if c == axis.counter else size for c, size in enumerate(sizes)]
-        registers = math.ceil(axis.width / per_register)
+class _Estimate:
+    """Counts the instructions that a kernel would run. The processor does about two in a cycle."""
 
-        def times(counters: frozenset[int]) -> int:
+    def __init__(self, body: Body, rows: int) -> None:
+        self.body, self.sizes, self.depends_on = body, [rows, *body.sizes[1:]], counters_of(body)
+        nodes = [*body.inputs, *(statement.node for statement in body.statements)]
+        self.per_register = REGISTER // max([4, *(x.dtype.itemsize for x in nodes if x.shape and not x.weak)])
+        self.accesses = [(body.index(address), self.depends_on[name]) for address, name in body.loads.items()]
+        self.accesses += [(body.index(write.address), frozenset(range(len(self.sizes)))) for write in body.writes]
+
+    def cycles(self, axis: VectorAxis) -> float:
+        counter, width = axis
+        turns = [math.ceil(size / width) if own == counter else size for own, size in enumerate(self.sizes)]
+        registers, total = math.ceil(width / self.per_register), 0.0
+
+        def times(counters: Iterable[int]) -> int:
             return math.prod(turns[: max(counters, default=-1) + 1])
 
-        total = 0.0
-        for statement in body.statements:
-            own = depends_on[statement.name]
-            total += times(own) * cost_of(statement.node) * (registers if axis.counter in own else 1) / 2
-        for index, own in accesses:
-            step = 0 if axis.counter is None else index.step(axis.counter)
-            total += (
-                times(own)
-                * (1 if not step else registers if step == 1 else min(abs(step) * registers * 2, axis.width))
-                / 2
-            )
-        for write in body.writes:
-            index = body.index(write.address)
-            if axis.counter is not None and not index.step(axis.counter):
-                total += ACROSS_LANES * times(frozenset(counter for counter, _ in index.steps))
-        return total
-
-    options = [VectorAxis()]
-    if not config.BOUNDSCHECK and all(vectorised(statement.template) for statement in body.statements):
-        options = [axis_at(counter) for counter in reversed(range(len(sizes))) if sizes[counter] > 1] or options
-    best = min(options, key=cost)
-    return best, cost(best) / rows
+        for statement in self.body.statements:
+            own = self.depends_on[statement.name]
+            total += times(own) * cost_of(statement.node) * (registers + WAITING if counter in own else 1)
+        for index, own in self.accesses:
+            step = 0 if counter is None else abs(index.step(counter))
+            total += times(own) * (1 if not step else registers if step == 1 else min(2 * step * registers, width))
+        for write in self.body.writes:
+            index = self.body.index(write.address)
+            if counter is not None and not index.step(counter):
+                total += ACROSS_LANES * times(dict(index.steps))
+        return total / 2

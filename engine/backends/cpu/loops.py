@@ -70,7 +70,10 @@ class LoopNest:
             return [f"for i{counter} in range({stop if start == 0 else 'start, stop'}):"]
         if not self.overlaps:
             return [f"for i{counter} in range(0, {stop}, {self.width}):"]
-        lines = [f"for turn in range({start}, {stop}, {self.width}):", f"i{counter} = min(turn, {stop} - {self.width})"]
+        lines = [
+            f"for turn in range({start}, {stop}, {self.width}):",
+            f"i{counter} = smaller(turn, {stop} - {self.width})",
+        ]
         if any(write.combine is SUM for write in self.body.writes):
             lines.append(f"is_new = inside(i{counter} - turn, {self.width}, 1, {self.width})")
         return lines

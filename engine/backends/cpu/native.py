@@ -34,7 +34,9 @@ class NativeRun(Instruction):
 
     is_fresh = is_silent = gives_scalars = True
 
-    def __init__(self, steps: Sequence[tuple[Launch, Routine | None]], needed: Collection[Node]) -> None:
+    def __init__(
+        self, steps: Sequence[tuple[Launch, Routine | None]], needed: Collection[Node], use_threads: bool
+    ) -> None:
         self._launches = [launch for launch, _ in steps]
         self._places: dict[Node, tuple[Node, int]] = {}  # For each result, whose memory it lies in, and from where.
         self.stages = into_stages([call for launch, routine in steps if (call := self._bind(launch, routine))])
@@ -43,7 +45,11 @@ class NativeRun(Instruction):
         count = self._arrange_results(results, self._arrange_inputs(results))
 
         tiled_cost = sum(call.routine.cost for stage in self.stages if stage.tiles > 1 for call in stage.calls)
-        self.threads = min(threads.COUNT, max([1, *(x.tiles for x in self.stages)]), 1 + int(tiled_cost // THREAD_COST))
+        self.threads = min(
+            threads.COUNT if use_threads else 1,
+            max([1, *(x.tiles for x in self.stages)]),
+            1 + int(tiled_cost // THREAD_COST),
+        )
         self._team_size = threads.COUNT if self.threads > 1 else 1
         self.table, self._run = Table(self.stages, self._given, count, self._team_size), for_python(driver.run)
         self._new_scratch = buffers.allocator((self.table.scratch,), np.dtype(np.uint8))
@@ -114,7 +120,7 @@ class NativeRun(Instruction):
             went_well = self._run(self.table.address, id(arrays), 0, 0)
         if not went_well:
             self._raise_numpys_error(values)
-        results[self._first_pack :] = itertools.chain(*results[self._first_pack :])
+        results[self._first_pack :] = [x for pack in results[self._first_pack :] for x in pack.flat]
         for node in self.views:
             array, start = self._places[node]
             position, first = self._given[array]

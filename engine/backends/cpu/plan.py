@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 from collections.abc import Sequence
 
 from gradwalk.engine.backends.compile_budget import over_budget
@@ -14,30 +15,32 @@ from gradwalk.engine.backends.cpu.routine import Routine
 from gradwalk.engine.backends.fusion import Abilities, Loop
 from gradwalk.engine.backends.instruction import Instruction
 from gradwalk.engine.backends.loop_body import Body
-from gradwalk.engine.backends.lowering import Lowering, lower
-from gradwalk.engine.backends.memory_ops import ALIAS, EMPTY, GATHER, UPDATE
-from gradwalk.engine.backends.reference import NumPyCall
+from gradwalk.engine.backends.lowering import lower
+from gradwalk.engine.backends.memory_ops import ALIAS, EMPTY, GATHER, PRODUCT, UPDATE
+from gradwalk.engine.backends.reference import NumPyCall, pending
 from gradwalk.engine.backends.schedule import Launch, schedule
 from gradwalk.engine.core.node import Node
-from gradwalk.engine.core.op import Op
 from gradwalk.engine.ops.linalg import MATMUL
 from gradwalk.engine.ops.movement import CONTIGUOUS
 from gradwalk.engine.ops.reductions import CUMSUM, SUM
 
 ABILITIES = Abilities()
-RULES: dict[Op, Lowering] = {MATMUL: product.lower_product, SUM: widen_if_long}
 LARGEST_EARLY = 4096  # Elements. A larger result is not made early, as it would take up memory meanwhile.
 
 Steps = list[tuple[Launch, Routine | None]]
 
 
 def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Instruction], list[Node]]:
-    lowered = lower(outputs, ABILITIES, RULES)
+    # Our threads and BLAS's would fight over the same cores, so a program has either the one or the other.
+    needs_blas = max(map(product.multiplications, pending(outputs)), default=0) > product.LARGEST_PRODUCT
+    largest = product.LARGEST_BESIDE_BLAS if needs_blas else product.LARGEST_PRODUCT
+    lower_product = functools.partial(product.lower_product, largest=largest)
+    lowered = lower(outputs, ABILITIES, {MATMUL: lower_product, SUM: widen_if_long})
     outputs = [lowered.get(node, node) for node in outputs]
     launches = schedule(outputs, ABILITIES)
     needed, instructions = set(outputs), list[Instruction]()
     for piece in reversed(_join_compiled(launches, _routines(launches))):
-        instructions.append(piece.in_numpy() if isinstance(piece, Launch) else NativeRun(piece, needed))
+        instructions.append(piece.in_numpy() if isinstance(piece, Launch) else NativeRun(piece, needed, not needs_blas))
         needed.update(instructions[-1].inputs)
     return _copy_into_rows_once(instructions[::-1]), outputs
 
@@ -59,7 +62,7 @@ def _routine_for(part: Loop | Node) -> Routine | None:
         return Lookup(part)
     if part.op is CUMSUM and part.dtype.kind == "f" and ABILITIES.hold(part):
         return Cumsum(part)
-    return product.MatrixProduct(part) if product.is_lowered(part, ABILITIES) else None
+    return product.MatrixProduct(part) if part.op is PRODUCT else None
 
 
 def _join_compiled(launches: list[Launch], routines: dict[Loop | Node, Routine]) -> list[Launch | Steps]:
@@ -85,7 +88,7 @@ def _copy_into_rows_once(instructions: list[Instruction]) -> list[Instruction]:
     counts = collections.Counter(x for run in runs for x in run.inputs if x.shape)
     made = {x for run in runs for x in run.outputs}
     copies = {
-        x: Node(CONTIGUOUS, (x,), {}, x.shape, x.dtype) for x, count in counts.items() if count > 1 and x not in made
+        x: Node(CONTIGUOUS, (x,), {}, x.shape, x.dtype) for x, count in counts.items() if count > 2 and x not in made
     }
     result, waiting = list[Instruction](), dict(copies)
     for step in instructions:

@@ -32,15 +32,15 @@ def words_at(typing: Any, address: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def on_stack(typing: Any, like: Any, count: Any) -> Any:
-    """Room for `count` numbers such as `like` points to, until the kernel returns."""
+def address_on_stack(typing: Any, size: Any) -> Any:
+    """The address of `size` bytes that last until the function returns."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        room = cgutils.alloca_once(builder, context.get_data_type(like.dtype), count.literal_value)
+        room = cgutils.alloca_once(builder, cgutils.int8_t, size.literal_value)
         room.align = 64
-        return room
+        return builder.ptrtoint(room, cgutils.intp_t)
 
-    return like(like, count), build
+    return types.intp(size), build
 
 
 @intrinsic

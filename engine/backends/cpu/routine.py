@@ -11,16 +11,19 @@ from numba import config
 from gradwalk.engine.arrays import Shape
 from gradwalk.engine.backends.addressing import Position
 from gradwalk.engine.backends.cpu import vectors
+from gradwalk.engine.backends.cpu.compiling import compiled
 from gradwalk.engine.backends.kernel_text import imports, indent
 from gradwalk.engine.backends.simplify import CAPTURED
 from gradwalk.engine.core.node import Node
 
-HOMES = {
-    **dict.fromkeys([*vectors.FUNCTIONS, "load", "store", "spread", "inside", "each"], "vectors"),
-    **dict.fromkeys(["any_lane", "sum_of_lanes", "max_of_lanes", "min_of_lanes"], "vectors"),
-    **dict.fromkeys(["pointer", "fill", "on_stack"], "pointers"),
-    "multiply_block": "product_block",
+OURS = {
+    "vectors": [*vectors.FUNCTIONS, "spread", "each", "any_lane", "sum_of_lanes", "max_of_lanes", "min_of_lanes"],
+    "vector_memory": ["load", "store", "inside"],
+    "pointers": ["pointer", "fill"],
+    "product_kernel": ["multiply_strip"],
 }
+# Where a kernel imports each name from.
+HOMES = {name: f"{__package__}.{home}" for home, names in OURS.items() for name in names} | {"carray": "numba"}
 
 
 class Rows(NamedTuple):
@@ -46,12 +49,16 @@ class Routine:
     operands: list[Operand]
     size: int = 1  # How many rows there are.
     cost: float = 0  # Roughly how many cycles they take together.
-    fewest_tiles: int = 1
+    fewest_tiles: int = 1  # With fewer, a sum over the rows would drift.
     most_tiles: int = 2**62
 
     def source(self, rows: int) -> str:
         """The source for calls that each do at least this many rows, and at most twice as many."""
         raise NotImplementedError
+
+    def compile(self, rows: int) -> list[int]:
+        """The address to call, and then those of any other kernels that it takes as its last operands."""
+        return [compiled(self.source(rows))]
 
 
 def rows_along(where: Position, shape: Shape, axis: int) -> Rows:
@@ -82,9 +89,4 @@ def declarations(names: Iterable[str], operands: list[Operand], can_check: bool 
 def module(lines: list[str]) -> str:
     """The source of the kernel with this body, and its imports."""
 
-    def home_of(name: str) -> str | None:
-        return (
-            f"{__package__}.{HOMES[name]}" if name in HOMES else {"carray": "numba", "IndexError": "builtins"}.get(name)
-        )
-
-    return "\n".join([*imports(lines, home_of), "", "", "def kernel(start, stop, operands):", *indent(lines), ""])
+    return "\n".join([*imports(lines, HOMES.get), "", "", "def kernel(start, stop, operands):", *indent(lines), ""])

@@ -19,7 +19,7 @@ from gradwalk.engine.backends.memory_ops import EMPTY, STORE
 from gradwalk.engine.core.node import Node
 
 SMALL = 6_000  # Cycles. A step that takes fewer starts no stage of its own.
-TILE_COST = 30_000  # Cycles. A tile that takes fewer is not worth handing to a thread.
+TILE_COST = 6_000  # Cycles. A tile that takes fewer is not worth handing to a thread.
 TILE_BYTES = 160_000  # What the largest step may touch in one tile.
 MOST_PARTIALS = 1_000_000  # Bytes. A stage takes no more steps once its tiles' partial results fill this much.
 
@@ -50,9 +50,7 @@ class RoutineCall:
             self.most_tiles = 1
         self.fewest_tiles = min(routine.fewest_tiles, self.most_tiles)
         touched = sum(x.array.size * x.array.dtype.itemsize for x in accesses if x.is_by_rows)
-        self.cached_tiles = min(
-            math.ceil(touched / TILE_BYTES), self.most_tiles
-        )  # With so many, a tile fits the cache.
+        self.cached_tiles = min(math.ceil(touched / TILE_BYTES), self.most_tiles)  # So many make each fit the cache.
         self.is_small = self.most_tiles == 1 or (routine.cost < SMALL and self.fewest_tiles == 1)
 
     def _is_safe_in_tiles(self, operand: Operand, own: Access) -> bool:
@@ -70,7 +68,7 @@ class Stage:
     calls: list[RoutineCall] = dataclasses.field(default_factory=list)
     rows: int = 0
     tiles: int = 1
-    fewest_tiles: int = 1
+    fewest_tiles: int = 1  # These three are the strictest of its steps'.
     most_tiles: int = 2**62
     cached_tiles: int = 1
     partial_bytes: int = 0
@@ -119,13 +117,14 @@ def into_stages(calls: Iterable[RoutineCall]) -> list[Stage]:
             stages.append(Stage())
         stages[-1].add(call)
 
-    def close(stage: Stage) -> None:
-        if stage.calls:
-            stage.choose_tiles()
-        merges = [_split_partials(call, stage.tiles) for call in stage.calls] if stage.tiles > 1 else []
+    def close(stage: Stage, waiting: Iterable[RoutineCall] = ()) -> None:
+        stage.choose_tiles()
         if stage.tiles > 1:
             stages.append(stage)
-        for call in [*(stage.calls if stage.tiles == 1 else []), *(merge for own in merges for merge in own)]:
+            untiled = [merge for call in stage.calls for merge in _split_partials(call, stage.tiles)]
+        else:
+            untiled = stage.calls
+        for call in [*untiled, *waiting]:
             run_whole(call)
 
     for call in calls:
@@ -141,14 +140,10 @@ def into_stages(calls: Iterable[RoutineCall]) -> list[Stage]:
         elif call.is_small:
             after.add(call)
         else:
-            close(current)
-            for small in after.calls:
-                run_whole(small)
+            close(current, after.calls)
             current, after = Stage(), Stage()
             current.add(call)
-    close(current)
-    for small in after.calls:
-        run_whole(small)
+    close(current, after.calls)
     return stages
 
 

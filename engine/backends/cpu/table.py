@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import collections
+import functools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from gradwalk.engine.backends.cpu import driver
-from gradwalk.engine.backends.cpu.compiling import as_kernel, compiled
-from gradwalk.engine.backends.cpu.routine import Routine
+from gradwalk.engine.backends.cpu.compiling import as_kernel
 from gradwalk.engine.backends.cpu.stages import Stage
 from gradwalk.engine.core.node import Node
 
@@ -51,9 +51,9 @@ class Table:
 
     def __init__(self, stages: Sequence[Stage], given: dict[Node, tuple[int, int]], arrays: int, threads: int) -> None:
         self._given, self._known = given, dict[Node, np.ndarray]()
-        self._kernels: dict[tuple[Routine, int], int] = {}
+        self._compile = functools.cache(lambda routine, rows: routine.compile(rows))
         self._shared = Arena(driver.FIRST_ARRAY + arrays)
-        self._slot = Arena(max((len(call.accesses) for stage in stages for call in stage.calls), default=0))
+        self._slot = Arena(max((len(call.accesses) + 1 for stage in stages for call in stage.calls), default=0))
         self._last_use = {x.array: call for stage in stages for call in stage.calls for x in call.accesses}
         self._stage_count = collections.Counter(array for stage in stages for array in stage.uses)
 
@@ -63,14 +63,8 @@ class Table:
             words += self._calls(stage)
             words[first : first + driver.STAGE] = start, len(words), stage.rows, stage.tiles
         slots = min(threads, max((stage.tiles for stage in stages), default=1))
-        words[: driver.HEADER] = (
-            len(stages),
-            arrays,
-            slots,
-            self._shared.size,
-            self._slot.size,
-            as_kernel(driver.run_tile),
-        )
+        run_tile = as_kernel(driver.run_tile)
+        words[: driver.HEADER] = len(stages), arrays, slots, self._shared.size, self._slot.size, run_tile
         self.scratch = self._shared.size + slots * self._slot.size + driver.LINE  # Bytes.
         self._words = np.array(words, np.intp)
         self.address = self._words.ctypes.data
@@ -81,7 +75,8 @@ class Table:
         is_tiled, tile_rows = stage.tiles > 1, math.ceil(stage.rows / stage.tiles)
         for call in stage.calls:
             scale = call.routine.size // stage.rows
-            words += self._kernel(call.routine, stage.rows // stage.tiles * scale), scale, len(call.accesses)
+            kernel, *helpers = self._compile(call.routine, stage.rows // stage.tiles * scale)
+            words += kernel, scale, len(call.accesses) + len(helpers)
             for array, start, _, _, is_partial in call.accesses:
                 item = array.dtype.itemsize
                 size = array.size * item
@@ -97,6 +92,8 @@ class Table:
                 else:
                     per_tile = size // stage.tiles if is_partial else 0
                     words += driver.SCRATCH, self._shared.place(array, size) + start * item, 0, per_tile
+            for helper in helpers:
+                words += driver.NOWHERE, helper, 0, 0
             for x in call.accesses:
                 if self._last_use[x.array] is call:
                     self._slot.release(x.array)
@@ -107,8 +104,3 @@ class Table:
         for array in finished:
             self._shared.release(array)
         return words
-
-    def _kernel(self, routine: Routine, rows: int) -> int:
-        if (routine, rows) not in self._kernels:
-            self._kernels[routine, rows] = compiled(routine.source(rows))
-        return self._kernels[routine, rows]

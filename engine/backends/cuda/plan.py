@@ -68,9 +68,8 @@ def _instructions(launches: list[Launch]) -> list[Instruction]:
     def on_device(part: Loop | Node, own: dict[Node, Node]) -> Instruction | None:
         if isinstance(part, Node):
             return library.call_for(own[part])
-        return (
-            CudaKernel(bodies[part], sources[part], own) if part in sources and sources[part] not in left_out else None
-        )
+        is_compiled = part in sources and sources[part] not in left_out
+        return CudaKernel(bodies[part], sources[part], own) if is_compiled else None
 
     return [on_device(*launch) or launch.in_numpy() for launch in launches]
 

@@ -119,7 +119,7 @@ def test_a_short_last_axis_leaves_the_lanes_to_a_long_one():
 
     points, centre = random(1000, 2, dtype=np.float32), random(2, dtype=np.float32)
     result, kernels = launches(gw.jit(f), points, centre)
-    assert all("i0 = min(turn, stop - " in source_of(kernel) for kernel in kernels)
+    assert all("i0 = smaller(turn, stop - " in source_of(kernel) for kernel in kernels)
     np.testing.assert_allclose(result, f(points, centre), rtol=1e-4)
 
 

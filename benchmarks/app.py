@@ -110,8 +110,8 @@ async def step_time(walk: gw.Walk, unfold: bool = False) -> float:
         return await key_time(pilot, (["right"] * 4 + ["left"] * 4) * 2)
 
 
-def report(title: str, times: dict[str, list[float]], target: float) -> None:
-    print(f"{title} (median; target: at most {target} times the first)")
+def report(title: str, times: dict[str, list[float]]) -> None:
+    print(f"{title} (medians, and their ratios to the first)")
     yardstick = statistics.median(next(iter(times.values())))
     for name, each in times.items():
         median, spread = statistics.median(each), f"{min(each) * 1000:.0f} to {max(each) * 1000:.0f}"
@@ -138,7 +138,7 @@ def main() -> None:
             for name, (command, *awaited) in commands.items():
                 starts[name].append(first_screen(command, *awaited))
         del os.environ["PYTHONPYCACHEPREFIX"]
-    report("First screen", starts, 1.5)
+    report("First screen", starts)
 
     large = large_walk()
     cases = {
@@ -150,10 +150,10 @@ def main() -> None:
     for _ in rounds:
         for name, case in cases.items():
             steps[name].append(asyncio.run(step_time(*case)))
-    report("One step", steps, 2)
+    report("One step", steps)
 
     steps, cells = zip(*(asyncio.run(cell_times(product_walk())) for _ in rounds), strict=True)
-    report("A 512×512 product", {"a step": list(steps), "choosing a cell": list(cells)}, 2)
+    report("A 512×512 product", {"a step": list(steps), "choosing a cell": list(cells)})
 
 
 if __name__ == "__main__":

@@ -116,13 +116,13 @@ def with_gradwalk_on_gpu(workload):
 def with_torch_on_gpu(workload, compile=False):
     import torch
 
-    f, args, _ = workload(torch)
+    f, args, argnums = workload(torch)
     f = torch.compile(f, dynamic=False) if compile else f
-    tensors = [torch.from_numpy(arg).cuda().requires_grad_() for arg in args]
+    tensors = [torch.from_numpy(arg).cuda().requires_grad_(i in argnums) for i, arg in enumerate(args)]
 
     def step():
         value = f(*tensors)
-        gradients = torch.autograd.grad(value, tensors)
+        gradients = torch.autograd.grad(value, [tensors[i] for i in argnums])
         return value.detach().cpu().numpy(), gradients
 
     return step

@@ -1,9 +1,9 @@
-"""Time value and gradient against JAX, PyTorch and micrograd, and print the table of docs/speed.md.
+"""Time value and gradient against JAX, PyTorch and micrograd, and print the tables of docs/speed.md.
 
     uv run --with jax --with torch --with micrograd python benchmarks/speed.py [SECTION ...]
 
-The sections are `steady`, `first`, `memory`, `scaling` and `gpu`. The default is all of them. The contenders take
-turns in one process, and their results must agree. A peer that is not installed is left out.
+The sections are `jax`, `others`, `first`, `memory`, `scaling` and `gpu`. The default is all of them. The contenders
+take turns in one process, and their results must agree. A peer that is not installed is left out.
 """
 
 import ctypes
@@ -20,39 +20,32 @@ import tempfile
 import time
 import tracemalloc
 
+import held_out
+import models
 import numpy as np
 from contenders import WAYS, flat
-from workloads import chain, gelu_norm, mlp, rosenbrock, scalar_net, smoothness, tiny_mlp
+from workloads import activation, chain, gelu_norm, mlp, rosenbrock, scalar_net, smoothness, tiny_mlp
 
-WORKLOADS = {
-    "chain, float32": chain,
-    "chain, float64": functools.partial(chain, dtype=np.float64),
-    "rosenbrock": rosenbrock,
-    "tiny_mlp": tiny_mlp,
-    "mlp": mlp,
-    "scalar_net": scalar_net,
-    "gelu_norm": gelu_norm,
-    "smoothness": smoothness,
+
+def by_name(*workloads):
+    return {workload.__name__: workload for workload in workloads}
+
+
+GROUPS = {
+    "held-out models": by_name(*held_out.MODELS),
+    "models": by_name(*models.MODELS, tiny_mlp, mlp),
+    "elementwise programs": {"chain in float64": functools.partial(chain, dtype=np.float64)}
+    | by_name(chain, rosenbrock, activation, gelu_norm, smoothness),
 }
-# A workload, our way of running it, and for each peer the target for its time ÷ ours.
-RACES = [
-    ("chain, float32", "gw.jit", {"jax.jit": 1.5, "torch.compile": 2.5}),
-    ("chain, float64", "gw.jit", {"jax.jit": 1.5, "torch.compile": 2.5}),
-    ("rosenbrock", "gw.jit", {"jax.jit": 2.5, "torch.compile": 2.5}),
-    ("tiny_mlp", "gw.jit", {"jax.jit": 3}),
-    ("mlp", "gw.jit", {"eager PyTorch": 1}),
-    ("scalar_net", "gw.jit", {"micrograd": 100}),
-    ("scalar_net", "gw.value_and_grad", {"eager PyTorch": 1.5}),
-    ("chain, float32", "backward(), auto", {"backward(), numpy": 1.5}),
-    ("gelu_norm", "gw.jit", {"jax.jit": None, "torch.compile": None}),
-    ("smoothness", "gw.jit", {"jax.jit": None, "torch.compile": None}),
-]
+ON_ARRAYS = {name: workload for group in GROUPS.values() for name, workload in group.items()}
+WORKLOADS = ON_ARRAYS | {
+    "scalar_net": scalar_net,
+    "rnn of 1,000 steps": functools.partial(models.rnn, size=1000),
+    "chain of 10⁸ elements": functools.partial(chain, size=10**8),
+}
 WARM_UP = 25  # Calls. By then `auto` has compiled what it is going to.
-ROUNDS, BURST, REST = (
-    7,
-    0.15,
-    0.15,
-)  # Seconds. The rest lets one library's threads stop spinning before the next starts.
+ROUNDS, BURST = 7, 0.15  # In each round, each contender is called for this many seconds.
+REST = 0.15  # Seconds. They let one library's threads stop spinning before the next starts.
 
 
 def is_installed(way):
@@ -92,18 +85,51 @@ def duration(value):
     return f"{value:.2f} s" if value >= 0.5 else f"{value * 1e3:.3g} ms" if value >= 1e-3 else f"{value * 1e6:.0f} µs"
 
 
-def row(label, ours, peer, theirs, target, unit=duration):
-    ratio = theirs / ours
-    verdict = "" if target is None else f"{target}" if ratio >= target else f"{target}, **missed**"
-    print(f"| {label} | {unit(ours)} | {peer} | {unit(theirs)} | {ratio:.3g} | {verdict} |", flush=True)
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def steady(races=RACES, workloads=WORKLOADS):
-    for name, ours, targets in races:
-        peers = [peer for peer in targets if is_installed(peer)]
-        times = race({way: WAYS[way].prepare(workloads[name]) for way in (ours, *peers)})
-        for peer in peers:
-            row(f"{name}, {ours}", times[ours], peer, times[peer], targets[peer])
+def header(*cells):
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def jax():
+    peers = [peer for peer in ("jax.jit", "eager PyTorch") if is_installed(peer)]
+    for title, group in GROUPS.items():
+        header(title, "gw.jit", *(cell for peer in peers for cell in (peer, "÷ ours")))
+        ratios = {peer: [] for peer in peers}
+        for name, workload in group.items():
+            times = race({way: WAYS[way].prepare(workload) for way in ("gw.jit", *peers)})
+            cells = [name, duration(times["gw.jit"])]
+            for peer in peers:
+                ratios[peer].append(times[peer] / times["gw.jit"])
+                cells += duration(times[peer]), f"{ratios[peer][-1]:.2f}"
+            row(*cells)
+        means = [f"**{statistics.geometric_mean(own):.2f}**" for own in ratios.values()]
+        row("geometric mean", "", *(cell for mean in means for cell in ("", mean)))
+
+
+def compare(races):
+    """Print a row for each workload, way of ours, and peer."""
+    header("workload", "ours", "peer", "theirs", "÷ ours")
+    for name, ours, peer in races:
+        if is_installed(peer):
+            own, theirs = race({way: WAYS[way].prepare(WORKLOADS[name]) for way in (ours, peer)}).values()
+            row(f"{name}, {ours}", duration(own), peer, duration(theirs), f"{theirs / own:.3g}")
+
+
+def others():
+    compiled = ["chain", "rosenbrock", "gelu_norm", "attention", "batch_norm"]
+    compare(
+        [
+            *((name, "gw.jit", "torch.compile") for name in compiled),
+            ("scalar_net", "gw.jit", "micrograd"),
+            ("scalar_net", "gw.value_and_grad", "eager PyTorch"),
+            ("chain", "backward(), auto", "backward(), numpy"),
+        ]
+    )
 
 
 def in_fresh_process(task, name, way, caches):
@@ -113,12 +139,15 @@ def in_fresh_process(task, name, way, caches):
 
 
 def child(task, name, way):
-    """The first call, after the libraries are imported, or the memory that ten calls add to a warm process."""
-    if task == "memory":
-        WAYS[way].prepare(functools.partial(WORKLOADS[name], size=100_000))()
+    """The time of the first call, once the library is imported, or the memory that ten more calls take."""
+    from gradwalk.engine.backends import buffers
+
     call = WAYS[way].prepare(WORKLOADS[name])
+    first_call = seconds(call)
     if task == "first":
-        return seconds(call)
+        return first_call
+    gc.collect()
+    buffers.release()
     ctypes.CDLL(None).malloc_trim(0)  # Otherwise memory that was freed earlier would be used unseen.
     with open("/proc/self/clear_refs", "w") as peak:  # Linux resets the peak to what is resident now.
         peak.write("5")
@@ -134,28 +163,30 @@ def resident(field):
 
 
 def first():
-    for name in list(WORKLOADS)[:5] if is_installed("torch.compile") else []:
-        with tempfile.TemporaryDirectory() as caches:
-            cold, theirs, warm = (
-                in_fresh_process("first", name, x, caches) for x in ("gw.jit", "torch.compile", "gw.jit")
-            )
-        row(f"first call, {name} ({duration(warm)} from the disk cache)", cold, "torch.compile", theirs, 3)
+    peers = [peer for peer in ("jax.jit",) if is_installed(peer)]
+    header("first call", "gw.jit", "from the disk cache", *peers)
+    for name in "chain", "tiny_mlp", "rnn", "rnn of 1,000 steps", "pendulum", "lstm", "attention", "small_conv":
+        tries = []
+        for _ in range(3):
+            with tempfile.TemporaryDirectory() as caches:
+                tries.append([in_fresh_process("first", name, way, caches) for way in ("gw.jit", "gw.jit", *peers)])
+        row(name, *(f"{median:.2f} s" for median in np.median(tries, axis=0)))
 
 
 def memory():
     if is_installed("eager PyTorch") and sys.platform == "linux":
+        header("peak memory", "gw.jit", "eager PyTorch")
         with tempfile.TemporaryDirectory() as caches:
-            ours, theirs = (
-                in_fresh_process("memory", "chain, float32", x, caches) for x in ("gw.jit", "eager PyTorch")
-            )
-        row("peak memory, chain, float32", ours, "eager PyTorch", theirs, 2, lambda size: f"{size / 1e6:.0f} MB")
+            for name in ON_ARRAYS:
+                peaks = [in_fresh_process("memory", name, way, caches) for way in ("gw.jit", "eager PyTorch")]
+                row(name, *(f"{peak / 1e6:.2f} MB" for peak in peaks))
 
 
 def scaling():
     from gradwalk.engine.backends import buffers
 
-    print("\n| ten times the size, gw.jit | time grows by | memory grows by |\n|---|---|---|")
-    sizes = {"chain, float32": 10**6, "rosenbrock": 10**6, "tiny_mlp": 100, "mlp": 128, "scalar_net": 16}
+    header("ten times the size, gw.jit", "time grows by", "memory grows by")
+    sizes = {"chain": 10**6, "rosenbrock": 10**6, "tiny_mlp": 100, "mlp": 128, "rnn": 50, "scalar_net": 16}
     for name, size in sizes.items():
         calls = {n: WAYS["gw.jit"].prepare(functools.partial(WORKLOADS[name], size=n)) for n in (size, 10 * size)}
         (small,), (large,) = (race({n: call}).values() for n, call in calls.items())
@@ -166,26 +197,23 @@ def scaling():
             call()
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
-        print(f"| {name} | {large / small:.1f} | {peaks[1] / peaks[0]:.1f} |", flush=True)
+        row(name, f"{large / small:.1f}", f"{peaks[1] / peaks[0]:.1f}")
 
 
 def gpu():
     from numba import config, cuda
 
     if config.ENABLE_CUDASIM or not cuda.is_available():
-        print("| chain, 10⁸ elements on a GPU | not run: no GPU | | | | |")
+        print("\nThere is no GPU to time.")
         return
-    races = [
-        ("chain, 10⁸ elements", "gw.jit on the GPU", {"eager PyTorch on the GPU": 3, "torch.compile on the GPU": 1})
-    ]
-    steady(races, {"chain, 10⁸ elements": functools.partial(chain, size=10**8)})
+    names, ours = ["chain of 10⁸ elements", *GROUPS["models"]], "gw.jit on the GPU"
+    compare([(names[0], ours, "torch.compile on the GPU"), *((x, ours, "eager PyTorch on the GPU") for x in names)])
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--child"]:
         print(json.dumps(child(*sys.argv[2:])))
     else:
-        print("| workload | ours | peer | theirs | theirs ÷ ours | target |\n|---|---|---|---|---|---|")
-        for section in steady, first, memory, gpu, scaling:
+        for section in jax, others, first, memory, scaling, gpu:
             if section.__name__ in sys.argv or len(sys.argv) == 1:
                 section()

@@ -1,7 +1,9 @@
-"""The programs that the benchmark times.
+"""Small programs for the benchmark, each of which shows one cost.
 
 Each takes an array library and returns `f`, its arguments, and which of them get a gradient.
 """
+
+import functools
 
 import numpy as np
 
@@ -9,6 +11,16 @@ import numpy as np
 def draw(shapes, dtype=np.float64, scale=1.0):
     rng = np.random.default_rng(0)
     return [(rng.normal(size=shape) * scale).astype(dtype) for shape in shapes]
+
+
+def repeat(xp, step, state, items):
+    """Apply `step` to the state for each item. JAX gets a `scan`, as it would compile every turn of a loop."""
+    if xp.__name__ != "jax.numpy":
+        return functools.reduce(step, items, state)
+    from jax import lax
+
+    last, _ = lax.scan(lambda *both: (step(*both), None), state, xp.asarray(items))
+    return last
 
 
 def chain(xp, dtype=np.float32, size=1_000_000):
@@ -81,7 +93,14 @@ def scalar_net(relu, size=16):
     return f, [draw([3 * 16 + 17 * 16 + 17], scale=0.3)[0].tolist()], (0,)
 
 
-# Programs of the same kinds that no pass was written for.
+def activation(xp, size=2000):
+    """A tanh and a cube, with a scale and a shift for each column."""
+
+    def f(x, scale, shift):
+        z = x * scale + shift
+        return xp.sum(0.5 * z * (1 + xp.tanh(0.7978845608 * (z + 0.044715 * z**3))))
+
+    return f, draw([(size, 512), 512, 512], np.float32), (0, 1, 2)
 
 
 def gelu_norm(xp, size=2000):

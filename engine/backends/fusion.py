@@ -21,7 +21,7 @@ from gradwalk.engine.backends.memory_ops import ALIAS, PAD, STORE, TO_INDEX, UPD
 from gradwalk.engine.core.builtin_ops import CONSTANT
 from gradwalk.engine.core.node import Node
 from gradwalk.engine.core.op import Elementwise, Op
-from gradwalk.engine.ops.reductions import CUMSUM, MAX, MIN, SUM
+from gradwalk.engine.ops.reductions import MAX, MIN, SUM
 
 LONGEST_LOOP = 200  # Compile time grows faster than the length of a kernel.
 BOUNDS_CHECK = 5  # A check of bounds compiles as slowly as this many ops.
@@ -40,7 +40,7 @@ class Abilities:
     floats: tuple[type, ...] = (np.float32, np.float64)
     reductions: tuple[Op, ...] = REDUCTIONS
     index_arrays: bool = True  # Whether a kernel can read and check them.
-    read_whole: tuple[Op, ...] = (CUMSUM,)  # The ops whose kernels cannot look through a view.
+    read_whole: tuple[Op, ...] = ()  # The ops whose kernels cannot look through a view.
 
     def hold(self, node: Node) -> bool:
         """Whether a kernel can hold the node and its inputs."""

@@ -44,7 +44,7 @@ def imports(lines: Iterable[str], home_of: Callable[[str], str | None]) -> list[
     text = "\n".join(line.partition("#")[0] for line in lines)
     used = set(re.findall(r"(?<![\w.])(\w+(?=\()|inf\b|nan\b|(?<=each\()\w+)", text))
     modules: dict[str, list[str]] = {}
-    for name in sorted(used - {"range", "min", "max", "IndexError"}):
+    for name in sorted(used - {"range", "min", "max"}):
         modules.setdefault(home_of(name) or ("numpy" if hasattr(np, name) else "math"), []).append(name)
     return [f"from {module} import {', '.join(names)}" for module, names in sorted(modules.items())]
 

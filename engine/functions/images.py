@@ -72,7 +72,7 @@ def _windows(
     else:
         margins = [(n, n) for n in np.broadcast_to(padding, 2)]
     padded = np.pad(images, [(0, 0), (0, 0), *margins], constant_values=fill)
-    if np.any(reach >= padded.shape[2:]):
+    if min(size) < 1 or np.any(reach >= padded.shape[2:]):
         raise GradwalkError(at_line(f"the {what} {size} do not fit in the images {padded.shape[2:]}."))
 
     rows, columns = (

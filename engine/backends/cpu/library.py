@@ -46,7 +46,7 @@ class Lookup(Routine):
             checks[max((counter for counter, _ in where.steps), default=-1)] += [
                 f"{name} = int64(index{axis}[{spell(where)}])",
                 f"if not {-size if index.dtype.kind == 'i' else 0} <= {name} < {size}:",
-                "    raise IndexError()",
+                "    raise IndexError",
                 f"{name} = {layout(self.indexed).step(axis)} * ({name} + {size} * ({name} < 0))",
             ]
         lines = self._innermost(checks[len(self.shape) - 1])

@@ -6,7 +6,7 @@ import collections
 import itertools
 import operator
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -119,7 +119,7 @@ class NativeRun(Instruction):
         else:
             went_well = self._run(self.table.address, id(arrays), 0, 0)
         if not went_well:
-            self._raise_numpys_error(values)
+            return self._in_numpy(values)
         results[self._first_pack :] = [x for pack in results[self._first_pack :] for x in pack.flat]
         for node in self.views:
             array, start = self._places[node]
@@ -127,10 +127,12 @@ class NativeRun(Instruction):
             results.append(arrays[1 + position].reshape(-1)[first + start :][: node.size].reshape(node.shape)[()])
         return results
 
-    def _raise_numpys_error(self, values: list[Any]) -> NoReturn:
-        """A kernel met an index that is out of range. NumPy does the same work again, as it can say which."""
+    def _in_numpy(self, values: list[Any]) -> Sequence[Any]:
+        """Do the same work in NumPy, after a kernel has met a singular matrix or an index that is out of range."""
         known = dict(zip(self._sources, values, strict=True))
         for step in map(Launch.in_numpy, self._launches):
             with np.errstate(all="ignore"):
                 known.update(zip(step.outputs, step([known.get(x, x.value) for x in step.inputs]), strict=True))
-        raise IndexError("a kernel reached beyond the end of an array")
+        if not any(call.routine.may_give_up for stage in self.stages for call in stage.calls):
+            raise IndexError("a kernel reached beyond the end of an array")
+        return [np.array(known[x], x.dtype)[()] for x in self.outputs]

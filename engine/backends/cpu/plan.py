@@ -7,7 +7,7 @@ import functools
 from collections.abc import Sequence
 
 from gradwalk.engine.backends.compile_budget import over_budget
-from gradwalk.engine.backends.cpu import interpreter, product
+from gradwalk.engine.backends.cpu import elimination, interpreter, product
 from gradwalk.engine.backends.cpu.kernel import CpuKernel, widen_if_long
 from gradwalk.engine.backends.cpu.library import Cumsum, Lookup
 from gradwalk.engine.backends.cpu.native import NativeRun
@@ -24,7 +24,7 @@ from gradwalk.engine.ops.linalg import MATMUL
 from gradwalk.engine.ops.movement import CONTIGUOUS
 from gradwalk.engine.ops.reductions import CUMSUM, SUM
 
-ABILITIES = Abilities()
+ABILITIES = Abilities(read_whole=(CUMSUM, *elimination.RESULTS))
 LARGEST_EARLY = 4096  # Elements. A larger result is not made early, as it would take up memory meanwhile.
 
 Steps = list[tuple[Launch, Routine | None]]
@@ -62,6 +62,8 @@ def _routine_for(part: Loop | Node) -> Routine | None:
         return Lookup(part)
     if part.op is CUMSUM and part.dtype.kind == "f" and ABILITIES.hold(part):
         return Cumsum(part)
+    if elimination.suits(part) and ABILITIES.hold(part):
+        return elimination.Elimination(part)
     return product.MatrixProduct(part) if part.op is PRODUCT else None
 
 

@@ -51,6 +51,7 @@ class Routine:
     cost: float = 0  # Roughly how many cycles they take together.
     fewest_tiles: int = 1  # With fewer, a sum over the rows would drift.
     most_tiles: int = 2**62
+    may_give_up = False  # Whether it may raise on values for which NumPy has an answer.
 
     def source(self, rows: int) -> str:
         """The source for calls that each do at least this many rows, and at most twice as many."""
@@ -88,5 +89,4 @@ def declarations(names: Iterable[str], operands: list[Operand], can_check: bool 
 
 def module(lines: list[str]) -> str:
     """The source of the kernel with this body, and its imports."""
-
     return "\n".join([*imports(lines, HOMES.get), "", "", "def kernel(start, stop, operands):", *indent(lines), ""])

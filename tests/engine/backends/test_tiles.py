@@ -140,6 +140,7 @@ def test_an_op_of_ones_own_may_use_any_expression(expression, function):
 
 def test_a_product_too_large_for_our_kernel_goes_to_blas(monkeypatch):
     monkeypatch.setattr("gradwalk.engine.backends.cpu.product.LARGEST_PRODUCT", 100)
+    monkeypatch.setattr("gradwalk.engine.backends.cpu.product.LARGEST_BESIDE_BLAS", 100)
     arrays = [random(9, 8), random(7, 8)]
     steps = assert_compiles_right(lambda a, b: np.sum(np.tanh(a[1:] @ b.T)), arrays, "cpu", argnums=(0, 1))
     assert sum(type(step).__name__ == "NumPyCalls" for step in steps) == 3

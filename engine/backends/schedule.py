@@ -49,7 +49,9 @@ def schedule(outputs: Sequence[Node], abilities: Abilities) -> list[Launch]:
     """The steps that compute `outputs`, in an order in which they can run."""
     nodes = protect_bases(pending(outputs), outputs, abilities)
     numbers: dict[Hashable, int] = {}
-    kinds = [numbers.setdefault(kind_of(node), len(numbers)) for node in nodes]
+    # Whether a kernel can do a comparison depends on the size of its number.
+    keys = ((kind_of(node), node.dtype.kind == "b" and can_fuse(node, abilities)) for node in nodes)
+    kinds = [numbers.setdefault(key, len(numbers)) for key in keys]
     turns, families = [], collections.defaultdict(list)
     for span in split_into_turns(nodes, kinds):
         turns.append(nodes[span])

@@ -87,9 +87,6 @@ def multiply_strip(typing: Any, rows: Any, depth: Any, block: Any, name: Any, he
     def one_block(builder: Any, fields: list[IRValue], rows: list[IRValue], depth: Any) -> None:
         places = [_at(fields[RESULT] + row * fields[RESULT_ROW] + offset) for row in rows for offset in offsets]
         sums = [cgutils.alloca_once_value(builder, llvm_type(dtype, lanes)(None)) for _ in places]
-        with builder.if_then((fields[ADDS] != 0).code):
-            for place, total in zip(places, sums, strict=True):
-                builder.store(read(builder, place, dtype, lanes).code, total)
         lefts = [fields[LEFT] + row * fields[LEFT_ROW] for row in rows]
         with cgutils.for_range(builder, depth) as loop:
             term, totals = rows[0].new(loop.index), iter(sums)
@@ -98,6 +95,9 @@ def multiply_strip(typing: Any, rows: Any, depth: Any, block: Any, name: Any, he
                 factor = read(builder, _at(left + term * fields[LEFT_COLUMN]), dtype).spread(lanes)
                 for right, total in zip(rights, totals, strict=False):
                     builder.store(factor.call("fmuladd", right, right.new(builder.load(total))).code, total)
+        with builder.if_then((fields[ADDS] != 0).code):  # Adding the earlier terms last keeps a long sum from drifting.
+            for place, total in zip(places, sums, strict=True):
+                builder.store(builder.fadd(read(builder, place, dtype, lanes).code, builder.load(total)), total)
         for place, total in zip(places, sums, strict=True):
             write(place, IRValue(builder, builder.load(total), dtype))
 

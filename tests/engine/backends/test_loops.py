@@ -151,3 +151,14 @@ def test_a_loop_with_a_numpy_step_copies_a_transposed_argument_once():
     result, steps = instructions(gw.jit(f), xs)
     assert [node.op.name for step in steps for node in step.outputs].count("contiguous") == 1
     assert_same([result], [f(xs)])
+
+
+@pytest.mark.parametrize(("dtype", "step"), [(np.int64, 10**17 + 1), (np.int8, 20), (np.uint8, -3)])
+def test_a_comparison_stays_exact_as_its_number_grows(dtype, step):
+    def f(x, counts):
+        for t in range(30):
+            x = np.tanh(x + (counts >= t * step))
+        return x
+
+    arrays = np.zeros(4), (np.arange(1, 5) * abs(step) - 1).astype(dtype)
+    np.testing.assert_allclose(gw.jit(f)(*arrays), f(*arrays), 1e-12)

@@ -144,3 +144,8 @@ def test_a_product_too_large_for_our_kernel_goes_to_blas(monkeypatch):
     arrays = [random(9, 8), random(7, 8)]
     steps = assert_compiles_right(lambda a, b: np.sum(np.tanh(a[1:] @ b.T)), arrays, "cpu", argnums=(0, 1))
     assert sum(type(step).__name__ == "NumPyCalls" for step in steps) == 3
+
+
+def test_a_long_product_in_float32_does_not_drift():
+    a, b = np.full((3, 10**6), 0.1, np.float32), np.full((10**6, 3), 0.1, np.float32)
+    np.testing.assert_allclose(gw.jit(np.matmul)(a, b), np.full((3, 3), 10**4), 1e-4)

@@ -17,7 +17,7 @@ import numpy as np
 
 from gradwalk.engine.arrays import Shape, no_elements
 from gradwalk.engine.backends.addressing import Bound, Element, broadcast, in_order, loop_shape
-from gradwalk.engine.backends.memory_ops import ALIAS, PAD, STORE, TO_INDEX, UPDATE, How, behind, through_view
+from gradwalk.engine.backends.memory_ops import ALIAS, GATHER, PAD, STORE, TO_INDEX, UPDATE, How, behind, through_view
 from gradwalk.engine.core.builtin_ops import CONSTANT
 from gradwalk.engine.core.node import Node
 from gradwalk.engine.core.op import Elementwise, Op
@@ -161,8 +161,8 @@ class _Fuser:
         level = self.stored_by.get(node, 0)
         for loop, element in requests:  # A loop can use what it stores itself, if that is the element it is at.
             level = max(level, self.levels[loop] + (not in_loop or (loop.shape, element) != (shape, own)))
-        if node.op is STORE:
-            level = max(level, self.overwritten_at.get(_memory_of(node.inputs[0]), -1) + 1)
+        if node.op in (STORE, GATHER):
+            level = max(level, *(self.overwritten_at.get(_memory_of(x), -1) + 1 for x in node.inputs))
         if in_loop:
             while (level, shape) in self.loops and _is_full(self.loops[level, shape]):
                 level += 1

@@ -6,14 +6,14 @@ import collections
 from collections.abc import Sequence
 
 from gradwalk.engine.backends.fusion import Abilities, can_fuse
-from gradwalk.engine.backends.memory_ops import EMPTY, PRODUCT, STORE, UPDATE, VIEW, behind
+from gradwalk.engine.backends.memory_ops import EMPTY, GATHER, PRODUCT, STORE, UPDATE, VIEW, behind
 from gradwalk.engine.core.node import Node
 
 
 def protect_bases(nodes: Sequence[Node], outputs: Sequence[Node], abilities: Abilities) -> list[Node]:
     """The nodes other than views, with a copy before each update whose base something else still needs.
 
-    A base that is read only to be copied needs no protection: those copies are made before the update.
+    A base that is read only to be copied, or was looked up in earlier, needs none: that is done before the update.
     """
     nodes = [node for node in nodes if node.op is not VIEW]
     readers: dict[Node, list[Node]] = collections.defaultdict(list)
@@ -27,7 +27,8 @@ def protect_bases(nodes: Sequence[Node], outputs: Sequence[Node], abilities: Abi
         if node.op is UPDATE:
             base = node.inputs[0]
             has_own_memory = base in ordered and (base.op in (UPDATE, EMPTY, PRODUCT) or can_fuse(base, abilities))
-            if has_own_memory and base not in wanted and [x for x in readers[base] if x.op is not STORE] == [node]:
+            in_the_way = [x for x in readers[base] if x.op is not STORE and not (x.op is GATHER and x in ordered)]
+            if has_own_memory and base not in wanted and in_the_way == [node]:
                 ordered.update(dict.fromkeys(x for x in readers[base] if x is not node))
             else:
                 copy = Node(STORE, (base,), {}, base.shape, base.dtype, place=node.place)

@@ -71,7 +71,8 @@ def known_value(node: Node) -> Any:
             raise JitError(
                 at_line(
                     "this needs a value, but gw.jit traces with shapes and dtypes alone. Use np.where in place of "
-                    "`if` or a mask index, and NumPy functions in place of math, float() or np.array([...])."
+                    "`if` or a mask index, and NumPy functions in place of math, float() or np.array([...]). "
+                    "To look an argument up in a plain array, write gw.tensor(array)[index]."
                 )
             )
         with np.errstate(all="ignore"):

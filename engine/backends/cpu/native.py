@@ -43,6 +43,11 @@ class NativeRun(Instruction):
         self._given: dict[Node, tuple[int, int]] = {}  # The same for the arrays of the tuple, counted after scratch.
         results = [node for node in self._places if node in needed]
         count = self._arrange_results(results, self._arrange_inputs(results))
+        calls = [call for stage in self.stages for call in stage.calls]
+        self._may_give_up = any(call.routine.may_give_up for call in calls)
+        written = {x.array for call in calls for x in call.accesses if x.is_written}
+        # To do the work again, NumPy needs the inputs as they were.
+        self._take: Any = _copy if self._may_give_up and not written.isdisjoint(self.inputs) else np.asarray
 
         tiled_cost = sum(call.routine.cost for stage in self.stages if stage.tiles > 1 for call in stage.calls)
         self.threads = min(
@@ -109,7 +114,7 @@ class NativeRun(Instruction):
         return taken + len(self._allocators)
 
     def __call__(self, values: list[Any]) -> Sequence[Any]:
-        inputs = list(map(np.asarray, values, self._input_dtypes, IN_ROWS))  # type: ignore[arg-type]
+        inputs = list(map(self._take, values, self._input_dtypes, IN_ROWS))
         if self._has_numbers:
             inputs.append(np.array(values[len(inputs) :], float))
         results = list(map(operator.call, self._allocators))
@@ -133,6 +138,10 @@ class NativeRun(Instruction):
         for step in map(Launch.in_numpy, self._launches):
             with np.errstate(all="ignore"):
                 known.update(zip(step.outputs, step([known.get(x, x.value) for x in step.inputs]), strict=True))
-        if not any(call.routine.may_give_up for stage in self.stages for call in stage.calls):
+        if not self._may_give_up:
             raise IndexError("a kernel reached beyond the end of an array")
         return [np.array(known[x], x.dtype)[()] for x in self.outputs]
+
+
+def _copy(value: Any, dtype: np.dtype, order: Any) -> np.ndarray:
+    return np.array(value, dtype, order=order)

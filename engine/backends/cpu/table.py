@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import collections
 import functools
 import math
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,26 +18,33 @@ from gradwalk.engine.core.node import Node
 
 
 class Arena:
-    """Hands out stretches of one block of memory, and takes them back for other arrays of the same size."""
+    """Hands out stretches of one block of memory, each from the first gap that it fits in, and takes them back."""
 
     def __init__(self, reserved_words: int) -> None:
         self.size = _in_lines(reserved_words * driver.WORD)
-        self._free: dict[int, list[int]] = collections.defaultdict(list)
+        self._edges = [self.size, sys.maxsize]  # The start and the end of each gap, in order.
         self._taken: dict[Node, tuple[int, int]] = {}
 
     def place(self, array: Node, size: int) -> int:
         if array not in self._taken:
             size = _in_lines(size) + driver.LINE * (size > 1000)  # Arrays a power of two apart would evict each other.
-            if not self._free[size]:
-                self._free[size].append(self.size)
-                self.size += size
-            self._taken[array] = self._free[size].pop(), size
+            edges = self._edges
+            start = next(edges[i] for i in range(0, len(edges), 2) if edges[i + 1] - edges[i] >= size)
+            self._taken[array], self.size = (start, start + size), max(self.size, start + size)
+            self._flip(start, start + size)
         return self._taken[array][0]
 
     def release(self, array: Node) -> None:
-        if array in self._taken:
-            start, size = self._taken.pop(array)
-            self._free[size].append(start)
+        self._flip(*self._taken.pop(array, ()))
+
+    def _flip(self, *ends: int) -> None:
+        """Turn a stretch from free to taken, or back. An edge at either end vanishes, or else one appears."""
+        for end in ends:
+            i = bisect.bisect_left(self._edges, end)
+            if self._edges[i] == end:
+                del self._edges[i]
+            else:
+                self._edges.insert(i, end)
 
 
 def _in_lines(size: int) -> int:

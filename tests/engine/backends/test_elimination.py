@@ -77,3 +77,14 @@ def test_a_singular_matrix_has_cofactors_but_no_inverse():
     np.testing.assert_allclose(gw.jit(gw.grad(np.linalg.det))(a), [[4, -2], [-2, 1]])
     with pytest.raises(np.linalg.LinAlgError, match="Singular"):
         gw.jit(np.linalg.inv)(a)
+
+
+def test_an_update_is_not_made_twice_when_numpy_takes_over():
+    def f(x, a):
+        y = np.tanh(x)
+        order = np.argsort(np.cos(x) + np.sum(y[:2].copy()))  # NumPy sorts, so `y` comes from an earlier call.
+        np.add.at(y, order[:3], 1.0)
+        return y, np.linalg.det(a * np.sum(y))
+
+    arrays = np.linspace(0, 1, 2000), np.zeros((2, 2))
+    assert_same(list(gw.jit(f)(*arrays)), list(f(*arrays)))

@@ -1,5 +1,7 @@
 """A Python loop compiles as a loop again, also where its turns differ."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from op_samples.compare import assert_gradients_match, assert_same
@@ -162,3 +164,34 @@ def test_a_comparison_stays_exact_as_its_number_grows(dtype, step):
 
     arrays = np.zeros(4), (np.arange(1, 5) * abs(step) - 1).astype(dtype)
     np.testing.assert_allclose(gw.jit(f)(*arrays), f(*arrays), 1e-12)
+
+
+def test_a_table_that_is_read_and_written_at_indices_is_copied_once():
+    def f(table, rows):
+        table, total = table.copy(), 0
+        for t in range(20):
+            before, unrelated = table[rows[t]], table[rows[-1 - t]]
+            table[rows[t]] = np.tanh(before) + 0.1
+            total = total + unrelated * table[rows[t], :1]
+        return table, total
+
+    arrays = random(9, 4), np.random.default_rng(0).integers(9, size=(20, 3))
+    results, steps = instructions(gw.jit(f), *arrays)
+    assert_same(list(results), list(f(*arrays)))
+    written = [x.node for routine in routines(steps) for x in routine.operands if x.is_written]
+    assert sum((node.op.name, node.shape) == ("copy", (9, 4)) for node in written) == 1
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_arrays_of_changing_sizes_share_their_memory(grows):
+    def f(x):
+        for _ in range(30):
+            x = np.pad(np.tanh(x), 9) if grows else np.tanh(x[18:] + x[:-18])
+            x = x - np.mean(x)
+        return x
+
+    x = random(5000)
+    with mock.patch("gradwalk.engine.backends.compile_budget.MOST_COMPILED_LINES", 10**6):
+        result, (run,) = instructions(gw.jit(f), x)
+    np.testing.assert_allclose(result, f(x), atol=1e-9)
+    assert run.table.scratch < 6 * x.nbytes

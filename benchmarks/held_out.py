@@ -1,175 +1,166 @@
-"""Eight whole models from courses in machine learning and scientific computing."""
+"""Whole models for the benchmark that the compiler was not tuned on. One that it is tuned on moves to models.py."""
 
 import numpy as np
 from workloads import draw, repeat
 
 
-def neural_ode(xp):
-    """A neural ODE that carries 128 points in the plane to their targets in 20 Runge-Kutta steps."""
-    dt = 0.05
+def deep_hedging(xp):
+    """A small network that hedges a call option each day for 30 days, along 256 price paths, with trading costs."""
+    days, paths = 30, 256
 
-    def f(w1, b1, w2, b2, start, target):
-        def velocity(z):
-            return xp.tanh(z @ w1 + b1) @ w2 + b2
+    def f(w1, b1, w2, premium, price, shocks):
+        def day(state, shock):
+            price, held, cash, time_left = state
+            inputs = xp.stack([xp.log(price), held, time_left], axis=1)
+            wanted = 1 / (1 + xp.exp(-xp.tanh(inputs @ w1 + b1) @ w2))
+            cash = cash - (wanted - held) * price - 0.001 * xp.abs(wanted - held) * price
+            return price * xp.exp(0.02 * shock - 0.0002), wanted, cash, time_left - 1 / days
 
-        def step(z, _):
-            k1 = velocity(z)
-            k2 = velocity(z + dt / 2 * k1)
-            k3 = velocity(z + dt / 2 * k2)
-            k4 = velocity(z + dt * k3)
-            return z + dt / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
+        start = price, xp.zeros_like(price), xp.zeros_like(price), xp.ones_like(price)
+        price, held, cash, _ = repeat(xp, day, start, shocks)
+        payoff = xp.where(price > 1, price - 1, 0.0)
+        return xp.mean((premium + cash + held * price - payoff) ** 2)
 
-        end = repeat(xp, step, start, np.arange(20))
-        return xp.mean(xp.sum((end - target) ** 2, axis=1))
-
-    return f, draw([(2, 50), 50, (50, 2), 2, (128, 2), (128, 2)], np.float32, 0.4), (0, 1, 2, 3)
-
-
-def kalman_filter(xp):
-    """The likelihood of 100 noisy positions under a Kalman filter, to learn its dynamics and noise."""
-
-    def f(dynamics, log_q, log_r, sensor, mean, cov, readings):
-        q, r = xp.diag(xp.exp(log_q)), xp.diag(xp.exp(log_r))
-
-        def step(state, reading):
-            mean, cov, loss = state
-            mean = dynamics @ mean
-            cov = dynamics @ cov @ dynamics.T + q
-            surprise = reading - sensor @ mean
-            spread = sensor @ cov @ sensor.T + r
-            precision = xp.linalg.inv(spread)
-            gain = cov @ sensor.T @ precision
-            loss = loss + 0.5 * (surprise @ precision @ surprise + xp.log(xp.linalg.det(spread)))
-            return mean + gain @ surprise, cov - gain @ sensor @ cov, loss
-
-        return repeat(xp, step, (mean, cov, xp.zeros_like(mean[0])), readings)[2]
-
-    log_q, log_r, moves = draw([4, 2, (100, 2)], scale=0.5)
-    dynamics = np.eye(4) + 0.1 * np.eye(4, k=2)
-    return f, [dynamics, log_q, log_r, np.eye(2, 4), np.zeros(4), np.eye(4), np.cumsum(moves, axis=0)], (0, 1, 2)
+    w1, b1, w2, premium, shocks = draw([(3, 32), 32, 32, 1, (days, paths)], np.float32)
+    return f, [0.5 * w1, 0.1 * b1, 0.2 * w2, 0.05 * premium, np.ones(paths, np.float32), shocks], (0, 1, 2, 3)
 
 
-def highway_network(xp):
-    """A classifier with 20 highway layers, each of which has a gate that mixes its output with its input."""
-    depth, width, batch = 20, 50, 100
+def seir_epidemic(xp):
+    """An SEIR epidemic in 16 age groups, fitted to 120 days of case counts by a Poisson likelihood."""
+    groups = 16
 
-    def f(w_in, w_layer, b_layer, w_gate, b_gate, w_out, x, labels):
-        def layer(h, i):
-            gate = 1 / (1 + xp.exp(-(h @ w_gate[i] + b_gate[i] - 2)))
-            return gate * xp.tanh(h @ w_layer[i] + b_layer[i]) + (1 - gate) * h
+    def f(log_susceptibility, log_rates, log_seed, contacts, population, cases):
+        susceptibility, rates = xp.exp(log_susceptibility), xp.exp(log_rates)
 
-        scores = repeat(xp, layer, xp.tanh(x @ w_in), np.arange(depth)) @ w_out
-        return xp.mean(xp.log(xp.sum(xp.exp(scores), axis=1)) - scores[xp.arange(batch), labels])
+        def day(state, reported):
+            s, e, i, loss = state
+            infected = s * (1 - xp.exp(-susceptibility * (contacts @ (i / population))))
+            fell_ill, recovered = rates[0] * e, rates[1] * i
+            loss = loss + xp.sum(fell_ill - reported * xp.log(fell_ill))
+            return s - infected, e + infected - fell_ill, i + fell_ill - recovered, loss
 
-    stacked = [(depth, width, width), (depth, width)]
-    arrays = draw([(64, width), *stacked, *stacked, (width, 10), (batch, 64)], np.float32, 0.2)
-    return f, [*arrays, np.random.default_rng(1).integers(10, size=batch)], tuple(range(6))
-
-
-def text_cnn(xp):
-    """A sentiment classifier: word embeddings, filters 3, 4 and 5 words wide, and the maximum over each sentence."""
-    words, length, batch = 5000, 40, 32
-
-    def f(embedding, filters3, filters4, filters5, bias, w_out, tokens, liked):
-        x = embedding[tokens]
-        features = []
-        for filters in (filters3, filters4, filters5):
-            width = len(filters)
-            response = sum(x[:, k : length - width + 1 + k] @ filters[k] for k in range(width))
-            features.append(xp.amax(response, axis=1))
-        h = xp.concatenate(features, axis=1) + bias
-        logit = xp.where(h > 0, h, 0.0) @ w_out
-        return xp.mean(xp.log1p(xp.exp(logit)) - liked * logit)
+        seed = xp.exp(log_seed)
+        start = population - 2 * seed, seed, seed, xp.zeros_like(seed[0])
+        return repeat(xp, day, start, cases)[3] / len(cases)
 
     rng = np.random.default_rng(1)
-    weights = draw([(words, 50), (3, 50, 32), (4, 50, 32), (5, 50, 32), 96, 96], np.float32, 0.1)
-    data = [rng.integers(words, size=(batch, length)), rng.integers(2, size=batch).astype(np.float32)]
-    return f, [*weights, *data], tuple(range(6))
+    log_susceptibility, log_seed = draw([groups, groups], scale=0.2)
+    contacts, population = rng.uniform(0, 0.04, (groups, groups)), rng.uniform(5e3, 2e4, groups)
+    cases = rng.poisson(40, (120, groups)).astype(np.float64)
+    return f, [log_susceptibility, np.log([0.25, 0.15]), log_seed + 2, contacts, population, cases], (0, 1, 2)
 
 
-def graph_sage(xp):
-    """Two GraphSAGE layers that classify 1,000 nodes, each joined to the mean of 8 sampled neighbours."""
-    nodes = 1000
+def real_nvp(xp):
+    """The likelihood of 256 points in 8 dimensions under a normalising flow with 12 coupling layers."""
+    depth, half, width = 12, 4, 64
 
-    def f(w1, w2, w_out, x, neighbours, labels):
-        h = x
-        for w in (w1, w2):
-            h = xp.concatenate([h, xp.mean(h[neighbours], axis=1)], axis=1) @ w
-            h = xp.where(h > 0, h, 0.0)
-            h = h / xp.sqrt(xp.sum(h**2, axis=1, keepdims=True) + 1e-6)
-        scores = h @ w_out
-        return xp.mean(xp.log(xp.sum(xp.exp(scores), axis=1)) - scores[xp.arange(nodes), labels])
+    def f(w1, b1, w2, b2, x):
+        def couple(state, i):
+            z, log_det = state
+            kept, moved = z[:, :half], z[:, half:]
+            h = kept @ w1[i] + b1[i]
+            out = xp.where(h > 0, h, 0.01 * h) @ w2[i] + b2[i]
+            log_scale, shift = xp.tanh(out[:, :half]), out[:, half:]
+            z = xp.concatenate([moved * xp.exp(log_scale) + shift, kept], axis=1)
+            return z, log_det + xp.sum(log_scale, axis=1)
 
-    rng = np.random.default_rng(1)
-    arrays = draw([(100, 32), (64, 32), (32, 7), (nodes, 50)], np.float32, 0.3)
-    return f, [*arrays, rng.integers(nodes, size=(nodes, 8)), rng.integers(7, size=nodes)], (0, 1, 2)
+        z, log_det = repeat(xp, couple, (x, xp.zeros_like(x[:, 0])), np.arange(depth))
+        return xp.mean(0.5 * xp.sum(z**2, axis=1) - log_det)
 
-
-def bundle_adjustment(xp):
-    """The error of reprojecting 1,000 points into 20 cameras, over 8,000 sightings."""
-    sightings = 8000
-
-    def cross(a, b):
-        return xp.roll(a, -1, 1) * xp.roll(b, 1, 1) - xp.roll(a, 1, 1) * xp.roll(b, -1, 1)
-
-    def f(rotations, shifts, focals, points, camera, point, pixels):
-        turn, p = rotations[camera], points[point]
-        angle = xp.sqrt(xp.sum(turn**2, axis=1, keepdims=True))
-        axis = turn / angle
-        along = axis * xp.sum(axis * p, axis=1, keepdims=True)
-        seen = along + (p - along) * xp.cos(angle) + cross(axis, p) * xp.sin(angle) + shifts[camera]
-        projected = focals[camera][:, None] * seen[:, :2] / seen[:, 2:]
-        return xp.mean(xp.log1p(xp.sum((projected - pixels) ** 2, axis=1)))
-
-    rng = np.random.default_rng(1)
-    rotations, shifts, focals, points, pixels = draw([(20, 3), (20, 3), 20, (1000, 3), (sightings, 2)], scale=0.5)
-    data = [rng.integers(20, size=sightings), rng.integers(1000, size=sightings), pixels]
-    return f, [rotations, shifts + np.array([0, 0, 6]), focals + 5, points, *data], (0, 1, 2, 3)
+    shapes = [(depth, half, width), (depth, width), (depth, width, 2 * half), (depth, 2 * half), (256, 2 * half)]
+    *weights, x = draw(shapes, np.float32, 0.1)
+    return f, [*weights, 10 * x], (0, 1, 2, 3)
 
 
-def style_transfer(xp):
-    """The loss of style transfer on a colour image: a 5x5 filter bank, the Gram matrix and the channel means."""
-    size, channels = 64, 16
-    inner = size - 4
+def skip_gram(xp):
+    """Word2vec with negative sampling: 512 pairs of words, and 5 random words against each."""
+    words, batch = 4000, 512
 
-    def f(image, filters, content, style_gram, style_mean):
-        shifted = [image[i : i + inner, j : j + inner] for i in range(5) for j in range(5)]
-        z = xp.concatenate(shifted, axis=2).reshape(inner * inner, 75) @ filters
-        features = xp.where(z > 0, z, 0.0)
-        mean = xp.mean(features, axis=0)
-        gram = (features - mean).T @ (features - mean) / inner**2
-        style = xp.sum((gram - style_gram) ** 2) + xp.sum((mean - style_mean) ** 2)
-        return xp.mean((features - content) ** 2) + 0.1 * style
-
-    shapes = [(size, size, 3), (75, channels), (inner * inner, channels), (200, channels)]
-    image, filters, content, style = draw(shapes, np.float32, 0.3)
-    return f, [image, filters, np.abs(content), style.T @ style / 200, np.abs(style).mean(axis=0)], (0,)
-
-
-def cox_survival(xp):
-    """Cox's partial likelihood for 5,000 patients, longest survivor first, with an effect for each hospital."""
-    patients = 5000
-
-    def f(beta, hospital_effect, x, hospital, died):
-        centred = x - xp.mean(x, axis=0)
-        standard = centred / xp.sqrt(xp.mean(centred**2, axis=0))
-        risk = standard @ beta + hospital_effect[hospital]
-        at_risk = xp.cumsum(xp.exp(risk), axis=0)
-        fit = xp.sum(died * (risk - xp.log(at_risk))) / xp.sum(died)
-        return 0.01 * xp.sum(xp.abs(beta)) + 0.1 * xp.sum(hospital_effect**2) - fit
+    def f(vectors_in, vectors_out, centre, context, noise):
+        v = vectors_in[centre]
+        real = xp.sum(v * vectors_out[context], axis=1)
+        fake = xp.sum(v[:, None, :] * vectors_out[noise], axis=2)
+        return xp.mean(xp.log1p(xp.exp(-real)) + xp.sum(xp.log1p(xp.exp(fake)), axis=1))
 
     rng = np.random.default_rng(1)
-    data = [rng.integers(40, size=patients), (rng.random(patients) < 0.6).astype(np.float32)]
-    return f, [*draw([24, 40, (patients, 24)], np.float32, 0.2), *data], (0, 1)
+    data = [rng.integers(words, size=shape) for shape in (batch, batch, (batch, 5))]
+    return f, [*draw([(words, 64), (words, 64)], np.float32, 0.2), *data], (0, 1)
 
 
-MODELS = [
-    neural_ode,
-    kalman_filter,
-    highway_network,
-    text_cnn,
-    graph_sage,
-    bundle_adjustment,
-    style_transfer,
-    cox_survival,
-]
+def wavenet(xp):
+    """Five gated, dilated causal convolutions that predict the next sample of a sound with 64 levels."""
+    batch, length, channels, levels = 4, 256, 24, 64
+
+    def f(embedding, w_conv, w_residual, w_out, sound):
+        h, skip = embedding[sound[:, :-1]], 0.0
+        for i, dilation in enumerate([1, 2, 4, 8, 16]):
+            past = xp.concatenate([xp.zeros_like(h[:, :dilation]), h[:, :-dilation]], axis=1)
+            z = past @ w_conv[i, 0] + h @ w_conv[i, 1]
+            gated = xp.tanh(z[..., :channels]) / (1 + xp.exp(-z[..., channels:]))
+            h, skip = h + gated @ w_residual[i], skip + gated
+        scores = skip.reshape(-1, channels) @ w_out
+        right = scores[xp.arange(batch * length), sound[:, 1:].reshape(-1)]
+        return xp.mean(xp.log(xp.sum(xp.exp(scores), axis=1)) - right)
+
+    shapes = [(levels, channels), (5, 2, channels, 2 * channels), (5, channels, channels), (channels, levels)]
+    sound = np.random.default_rng(1).integers(levels, size=(batch, length + 1))
+    return f, [*draw(shapes, np.float32, 0.2), sound], (0, 1, 2, 3)
+
+
+def radiance_field(xp):
+    """A tiny NeRF: encoded positions give colour and density, which are blended along 128 rays of 32 samples."""
+
+    def f(w1, b1, w2, b2, origins, directions, depths, pixels):
+        points = origins[:, None, :] + depths[None, :, None] * directions[:, None, :]
+        waves = [wave(2.0**k * points) for k in range(4) for wave in (xp.sin, xp.cos)]
+        h = xp.concatenate([points, *waves], axis=2) @ w1 + b1
+        out = xp.where(h > 0, h, 0.0) @ w2 + b2
+        colour = 1 / (1 + xp.exp(-out[..., :3]))
+        thickness = xp.log1p(xp.exp(out[..., 3])) * (depths[1] - depths[0])
+        weight = xp.exp(thickness - xp.cumsum(thickness, axis=1)) * (1 - xp.exp(-thickness))
+        return xp.mean((xp.sum(weight[..., None] * colour, axis=1) - pixels) ** 2)
+
+    *arrays, directions = draw([(27, 48), 48, (48, 4), 4, (128, 3), (128, 3)], np.float32, 0.2)
+    directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    pixels = np.random.default_rng(1).random((128, 3), np.float32)
+    return f, [*arrays, directions, np.linspace(2, 6, 32, dtype=np.float32), pixels], (0, 1, 2, 3)
+
+
+def elastic_sheet(xp):
+    """The energy of a neo-Hookean rubber sheet that sags under its weight, on a 100 x 100 grid held at one edge."""
+    size = 100
+    spacing = 1 / (size - 1)
+
+    def f(displacement, stiffness, rest):
+        p = rest + xp.concatenate([xp.zeros_like(rest[:1]), displacement], axis=0)
+        dx = (p[1:, 1:] + p[1:, :-1] - p[:-1, 1:] - p[:-1, :-1]) / (2 * spacing)
+        dy = (p[1:, 1:] - p[1:, :-1] + p[:-1, 1:] - p[:-1, :-1]) / (2 * spacing)
+        log_area = xp.log(dx[..., 0] * dy[..., 1] - dx[..., 1] * dy[..., 0])
+        stretch = xp.sum(dx**2 + dy**2, axis=2)
+        density = stiffness * (0.5 * (stretch - 2) - log_area + 2 * log_area**2)
+        return (xp.sum(density) + 0.1 * xp.sum(p[..., 1])) * spacing**2
+
+    line = np.linspace(0, 1, size)
+    rest = np.stack(np.meshgrid(line, line, indexing="ij"), axis=2)
+    displacement, log_stiffness = draw([(size - 1, size, 2), (size - 1, size - 1)], scale=0.1)
+    return f, [displacement * spacing, np.exp(log_stiffness), rest], (0,)
+
+
+def barlow_twins(xp):
+    """Self-supervised learning that draws the correlations between the codes of two views towards the identity."""
+    batch = 256
+
+    def f(w1, b1, w2, view_a, view_b, identity):
+        def encode(x):
+            z = xp.tanh(x @ w1 + b1) @ w2
+            z = z - xp.mean(z, axis=0)
+            return z / xp.sqrt(xp.sum(z**2, axis=0))
+
+        error = (encode(view_a).T @ encode(view_b) - identity) ** 2
+        return xp.sum(error * identity) + 0.005 * xp.sum(error * (1 - identity))
+
+    *weights, x, noise = draw([(100, 128), 128, (128, 64), (batch, 100), (2, batch, 100)], np.float32, 0.2)
+    return f, [*weights, 2 * x + noise[0], 2 * x + noise[1], np.eye(64, dtype=np.float32)], (0, 1, 2)
+
+
+MODELS = [deep_hedging, seir_epidemic, real_nvp, skip_gram, wavenet, radiance_field, elastic_sheet, barlow_twins]

@@ -109,4 +109,28 @@ def small_conv(xp):
     return f, singles((3, 3, 8), (32, 28, 28)), (0,)
 
 
-MODELS = [rnn, lstm, pendulum, attention, softmax_rows, batch_norm, small_conv]
+def kalman_filter(xp):
+    """The likelihood of 100 noisy positions under a Kalman filter, to learn its dynamics and noise."""
+
+    def f(dynamics, log_q, log_r, sensor, mean, cov, readings):
+        q, r = xp.diag(xp.exp(log_q)), xp.diag(xp.exp(log_r))
+
+        def step(state, reading):
+            mean, cov, loss = state
+            mean = dynamics @ mean
+            cov = dynamics @ cov @ dynamics.T + q
+            surprise = reading - sensor @ mean
+            spread = sensor @ cov @ sensor.T + r
+            precision = xp.linalg.inv(spread)
+            gain = cov @ sensor.T @ precision
+            loss = loss + 0.5 * (surprise @ precision @ surprise + xp.log(xp.linalg.det(spread)))
+            return mean + gain @ surprise, cov - gain @ sensor @ cov, loss
+
+        return repeat(xp, step, (mean, cov, xp.zeros_like(mean[0])), readings)[2]
+
+    log_q, log_r, moves = draw([4, 2, (100, 2)], scale=0.5)
+    dynamics = np.eye(4) + 0.1 * np.eye(4, k=2)
+    return f, [dynamics, log_q, log_r, np.eye(2, 4), np.zeros(4), np.eye(4), np.cumsum(moves, axis=0)], (0, 1, 2)
+
+
+MODELS = [rnn, lstm, pendulum, attention, softmax_rows, batch_norm, small_conv, kalman_filter]

@@ -95,7 +95,9 @@ def choose(
     history.passes += 1
     history.seconds += seconds
     if not history.is_tried and (backend != "numpy" or _pays(history, elementwise, size)):
-        history.compiled, history.is_tried = _compile(signature, "cuda" if backend == "cuda" else "numba"), True
+        examples = [node.value for node in pruning.order]
+        history.compiled = _compile(signature, "cuda" if backend == "cuda" else "numba", examples)
+        history.is_tried = True
         _compiled_sizes.add(size)
     return backend, history.compiled
 
@@ -120,7 +122,7 @@ def _recall(key: Hashable, pruning: Pruning) -> History:
     return history
 
 
-def _compile(signature: Signature, backend: str) -> Compiled | None:
+def _compile(signature: Signature, backend: str, examples: list[Any]) -> Compiled | None:
     """The backward pass of every graph with this signature, or None if a rule needs to see values."""
     nodes, (variables, targets, outputs, skip) = signature.graph()
     starts = [Node(ARGUMENT, (), {}, node.shape, node.dtype, device=node.device) for node in outputs]
@@ -132,4 +134,5 @@ def _compile(signature: Signature, backend: str) -> Compiled | None:
     except JitError:
         return None
     reached = [at for at, node in enumerate(targets) if node in found]
-    return Compiled(Program([found[targets[at]] for at in reached], backend, [*nodes, *starts]), reached)
+    program = Program([found[targets[at]] for at in reached], backend, [*nodes, *starts], examples, after_numpy=True)
+    return Compiled(program, reached)

@@ -55,7 +55,7 @@ def jit(f: Callable[..., Any], device: str = "cpu") -> Callable[..., Any]:
         trace = traces.get(key)
         if trace is None:
             with _without_garbage_collection():
-                trace = TracedFunction(f, args, kwargs, BACKEND_OF[device])
+                trace = TracedFunction(f, args, kwargs, BACKEND_OF[device], given.values)
             traces[_Arguments().read(whole), bool(kwargs)] = trace  # Tracing may have left a tensor in an object.
             for stale in list(traces)[:-MOST_TRACES]:
                 traces.pop(stale, None)
@@ -112,7 +112,9 @@ class _Arguments:
 class TracedFunction:
     """The graph of one call, made from arguments that have a shape and a dtype but no value."""
 
-    def __init__(self, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], backend: str) -> None:
+    def __init__(
+        self, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], backend: str, values: list[Any]
+    ) -> None:
         self.arguments: list[Node] = []
         with use_scope(Scope(deferred=True, jit_start=next_serial(), in_transform=True)):
             args, kwargs = pytrees.map_leaves(self._stand_in, (args, kwargs))
@@ -121,7 +123,7 @@ class TracedFunction:
             refuse_captured(outputs)
         if any(node.device != "cpu" for node in ancestors([*outputs, *self.arguments], lambda node: node.inputs)):
             backend = "cuda"
-        self.program = Program(outputs, backend, self.arguments)
+        self.program = Program(outputs, backend, self.arguments, values)
         self.assemble = pytrees.assembler(result, lambda leaf: isinstance(leaf, Node))
         self.on_device = [position for position, node in enumerate(outputs) if node.device != "cpu"]
         shared = {*self.program.shared, *self.program.loose_numbers}

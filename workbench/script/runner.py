@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gradwalk.build.walk import build_walk
-from gradwalk.engine.backends.program import planner
+from gradwalk.engine.backends.program import check_cuda
 from gradwalk.engine.core import scope
 from gradwalk.engine.core.prune import Pruning
 from gradwalk.engine.errors import GradientWarning, at_line
@@ -65,7 +65,7 @@ class ScriptRunner:
             self.run_plain()
             return
         if self.source.backend == "cuda":
-            planner("cuda")  # Refuse now, not after the script's forward pass.
+            check_cuda()  # Refuse now, not after the script's forward pass.
         # These are the defaults of every thread, so a backward pass in a worker thread is seen too.
         scope.DEFAULT.backend = self.source.backend
         warnings.simplefilter("ignore", GradientWarning)  # The findings say the same, and more.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Sequence
 
 from gradwalk.engine.backends.compile_budget import over_budget
 from gradwalk.engine.backends.cpu import elimination, interpreter, product
@@ -30,17 +29,20 @@ LARGEST_EARLY = 4096  # Elements. A larger result is not made early, as it would
 Steps = list[tuple[Launch, Routine | None]]
 
 
-def plan(outputs: list[Node], devices: Sequence[str]) -> tuple[list[Instruction], list[Node]]:
+def plan(outputs: list[Node], after_numpy: bool) -> tuple[list[Instruction], list[Node]]:
     # Our threads and BLAS's would fight over the same cores, so a program has either the one or the other.
-    needs_blas = max(map(product.multiplications, pending(outputs)), default=0) > product.LARGEST_PRODUCT
-    largest = product.LARGEST_BESIDE_BLAS if needs_blas else product.LARGEST_PRODUCT
+    # After a forward pass in NumPy, those of BLAS are still spinning.
+    heaviest = max(map(product.multiplications, pending(outputs)), default=0)
+    largest = product.LARGEST_BESIDE_BLAS if after_numpy or heaviest > product.LARGEST_PRODUCT else heaviest
     lower_product = functools.partial(product.lower_product, largest=largest)
     lowered = lower(outputs, ABILITIES, {MATMUL: lower_product, SUM: widen_if_long})
     outputs = [lowered.get(node, node) for node in outputs]
     launches = schedule(outputs, ABILITIES)
     needed, instructions = set(outputs), list[Instruction]()
     for piece in reversed(_join_compiled(launches, _routines(launches))):
-        instructions.append(piece.in_numpy() if isinstance(piece, Launch) else NativeRun(piece, needed, not needs_blas))
+        instructions.append(
+            piece.in_numpy() if isinstance(piece, Launch) else NativeRun(piece, needed, heaviest <= largest)
+        )
         needed.update(instructions[-1].inputs)
     return _copy_into_rows_once(instructions[::-1]), outputs
 

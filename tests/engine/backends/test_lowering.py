@@ -139,3 +139,29 @@ def test_a_convolution_with_pooling_is_one_compiled_call():
     rng = np.random.default_rng(0)
     arrays = [rng.normal(size=(2, 4, 9, 10)), rng.normal(size=(4, 2, 3, 3))]
     assert len(assert_compiles_right(f, arrays, "cpu", argnums=(0, 1))) == 1
+
+
+@pytest.mark.parametrize("orders", ["FC", "CF"])
+def test_an_argument_in_fortran_order(orders):
+    def f(w, table, cube):
+        return [table @ w, np.sum(table**2, 0), table, np.cumsum(table[::-1], 0), np.sort(cube)[2], cube[3].T * 2]
+
+    rng, compiled = np.random.default_rng(0), gw.jit(f)
+    for order in orders:
+        arrays = [np.asarray(rng.normal(size=shape), order=order) for shape in (50, (300, 50), (30, 20, 21))]
+        results = compiled(*arrays)
+        for found, expected in zip(results, f(*arrays), strict=True):
+            np.testing.assert_allclose(found, expected, atol=1e-11, strict=True)
+        assert not np.shares_memory(results[2], arrays[1])
+
+
+@pytest.mark.parametrize("way", ["jit", "backward"])
+def test_a_table_in_fortran_order_is_not_copied(way):
+    table, w = np.random.default_rng(0).normal(size=(100, 3000)).T, np.linspace(0, 1, 100)
+    compiled = gw.grad(lambda w, table: np.sum((table @ w) ** 2))
+    compiled = gw.jit(compiled) if way == "jit" else compiled
+    with gw.backend("numba"):
+        gradient, steps = instructions(compiled, w, table)
+    np.testing.assert_allclose(gradient, 2 * table.T @ (table @ w))
+    shapes = [x.shape for step in steps for x in step.inputs]
+    assert table.T.shape in shapes and table.shape not in shapes

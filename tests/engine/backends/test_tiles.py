@@ -149,3 +149,12 @@ def test_a_product_too_large_for_our_kernel_goes_to_blas(monkeypatch):
 def test_a_long_product_in_float32_does_not_drift():
     a, b = np.full((3, 10**6), 0.1, np.float32), np.full((10**6, 3), 0.1, np.float32)
     np.testing.assert_allclose(gw.jit(np.matmul)(a, b), np.full((3, 3), 10**4), 1e-4)
+
+
+def test_a_backward_pass_leaves_its_products_to_the_blas_that_ran_the_forward_pass():
+    a, b = random(90, 100), random(100, 110)
+    with gw.backend("numba"):
+        gradient, steps = instructions(gw.grad(lambda b: np.sum(np.tanh(a @ b))), b)
+    np.testing.assert_allclose(gradient, a.T @ (1 - np.tanh(a @ b) ** 2), atol=1e-9)
+    assert [node.op.name for step in steps if not hasattr(step, "stages") for node in step.outputs] == ["matmul"]
+    assert all(step.threads == 1 for step in steps if hasattr(step, "stages"))

@@ -133,4 +133,16 @@ def kalman_filter(xp):
     return f, [dynamics, log_q, log_r, np.eye(2, 4), np.zeros(4), np.eye(4), np.cumsum(moves, axis=0)], (0, 1, 2)
 
 
-MODELS = [rnn, lstm, pendulum, attention, softmax_rows, batch_norm, small_conv, kalman_filter]
+def gaussian_process(xp):
+    """The likelihood of 200 points under a squared-exponential kernel. Its time goes into LAPACK."""
+
+    def f(log_lengths, log_noise, points, targets, identity):
+        scaled = points / xp.exp(log_lengths)
+        distances = xp.sum((scaled[:, None] - scaled) ** 2, axis=-1)
+        covariance = xp.exp(-distances / 2) + xp.exp(log_noise) * identity
+        return targets @ xp.linalg.solve(covariance, targets) + xp.linalg.slogdet(covariance)[1]
+
+    return f, [*draw([3, 1, (200, 3), 200]), np.eye(200)], (0, 1)
+
+
+MODELS = [rnn, lstm, pendulum, attention, softmax_rows, batch_norm, small_conv, kalman_filter, gaussian_process]

@@ -33,7 +33,8 @@ def by_name(*workloads):
 
 GROUPS = {
     "held-out models": by_name(*held_out.MODELS),
-    "models": by_name(*models.MODELS, tiny_mlp, mlp),
+    "models": by_name(*models.MODELS, tiny_mlp, mlp)
+    | {"wide mlp": functools.partial(mlp, size=512, widths=(784, 1024, 10))},
     "elementwise programs": {"chain in float64": functools.partial(chain, dtype=np.float64)}
     | by_name(chain, rosenbrock, activation, gelu_norm, smoothness),
 }

@@ -131,7 +131,7 @@ async def test_kernels_for_cpu_and_cuda(opened, example):
         assert "@cuda.jit" in user.screen
         await user.press("escape", "f", "k")
         await user.finish_job()
-        assert "b has no kernel" in user.message
+        assert "b is in no fused kernel" in user.message
 
 
 async def test_a_walk_without_its_source_says_why_it_cannot_run(opened, example):

@@ -163,7 +163,7 @@ async def kernel(screen: WalkScreen) -> None:
         {text.cpu: text for id in ids if id is not None for text in screen.runner.kernels.get(id, ())}.values()
     )
     if not texts:
-        raise GradwalkError(f"{node.label} has no kernel: only elementwise ops and their reductions are fused.")
+        raise GradwalkError(f"{node.label} is in no fused kernel. Those hold elementwise ops, slices and sums.")
     screen.app.push_screen(
         Pager(*(functools.partial(kernel_page, cursor, texts, device) for device in ("CPU", "CUDA")))
     )

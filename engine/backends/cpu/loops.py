@@ -68,10 +68,11 @@ class LoopNest:
         start, stop = ("start", "stop") if counter == 0 else (0, self.sizes[counter])
         if counter != self.counter:
             return [f"for i{counter} in range({stop if start == 0 else 'start, stop'}):"]
+        remark = f"  # {self.width} elements at a time."
         if not self.overlaps:
-            return [f"for i{counter} in range(0, {stop}, {self.width}):"]
+            return [f"for i{counter} in range(0, {stop}, {self.width}):{remark}"]
         lines = [
-            f"for turn in range({start}, {stop}, {self.width}):",
+            f"for turn in range({start}, {stop}, {self.width}):{remark}",
             f"i{counter} = smaller(turn, {stop} - {self.width})",
         ]
         if any(write.combine is SUM for write in self.body.writes):

@@ -126,7 +126,7 @@ async def test_kernels_for_cpu_and_cuda(opened, example):
         await user.press("right", "right", "k")
         await user.finish_job()
         assert "CPU kernel of scores" in user.screen
-        assert "@njit" in user.screen
+        assert "def kernel(start, stop, operands):" in user.screen
         await user.press("right")
         assert "@cuda.jit" in user.screen
         await user.press("escape", "f", "k")

@@ -12,7 +12,7 @@ from gradwalk.engine.backends.memory_ops import EMPTY
 from gradwalk.engine.core.node import Node
 from gradwalk.engine.ops.linalg import COFACTORS, DET, DET_SIGN, INV, LOGDET, SOLVE
 
-LARGEST = 12  # Rows. Beyond this LAPACK is faster.
+LARGEST = 12  # Rows. For a larger matrix, a call to LAPACK costs little beside the work.
 
 # The matrix is joined to the right-hand sides in `work`, which ends with the solutions in their place.
 SOURCE = """\
